@@ -113,7 +113,7 @@ impl Entry {
         };
         let mut memory = format!("{} free of {}", ByteSize(free_memory), ByteSize(self.memory));
         if self.largest_buffer < self.memory {
-            memory += &format!(", at most {} in one state", ByteSize(self.largest_buffer));
+            memory += &format!(", at most {} in one buffer", ByteSize(self.largest_buffer));
         }
         line("memory", memory)?;
         let most = max_qubits.iter().map(|(precision, qubits)| format!("{qubits} in {precision}"));

@@ -2,42 +2,54 @@
 
 use bytesize::ByteSize;
 use clap::Args;
-use ketmill::{Explanation, Geometry};
+use ketmill::{Cluster, Explanation, Geometry};
 use serde_json::json;
 
-use crate::options::{Devices, Job, Resources};
+use crate::options::{Devices, Job, Memory, Resources};
 use crate::output::counted;
-use crate::{Failure, output};
+use crate::{Failure, output, paging};
 
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
     job: Job,
+    /// Plan as if for so many ranks, each with these devices and the memory that it needs
+    #[arg(long, value_name = "N", conflicts_with_all = ["max_memory", "max_host_memory"])]
+    ranks: Option<usize>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     devices: Devices,
-    /// The most memory for states on a device, such as 8GiB [default: KETMILL_MAX_MEMORY, or what is free]
-    #[arg(long, value_name = "SIZE")]
-    max_memory: Option<ByteSize>,
+    #[command(flatten)]
+    memory: Memory,
 }
 
-pub fn run(options: &Options) -> Result<(), Failure> {
-    let manager = options.devices.manager(&Resources { max_memory: options.max_memory, threads: None })?;
-    let (circuit, precision) = (options.job.circuit()?, options.job.precision);
-    let Explanation { device, state_qubits, peak_memory, passes, branches, seconds, launches, .. } =
-        options.job.simulator(&manager).explain(&circuit)?;
-    let opened = manager.open(device)?;
+pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
+    let manager = options.devices.manager(&Resources { memory: options.memory, threads: None })?;
+    let (circuit, precision) = (options.job.circuit(cluster)?, options.job.precision);
+    let simulator = options.job.simulator(&manager, cluster)?;
+    let explanation = options
+        .ranks
+        .map_or_else(|| simulator.explain(&circuit), |ranks| simulator.explain_on_ranks(&circuit, ranks))?;
+    let Explanation {
+        state_qubits, peak_memory, peak_host_memory, passes, traffic, branches, seconds, ..
+    } = explanation;
+    let Explanation { device, placement, launches, .. } = explanation;
+    let (opened, device) = (manager.open(device)?, paging::devices(&placement));
     if options.json {
         let launch = |&Geometry { kernel, grid, block, shared_bytes, .. }| json!({"kernel": kernel, "grid": grid, "block": block, "shared_memory": shared_bytes});
         return output::json(&json!({
-            "device": device.to_string(),
+            "device": device,
             "precision": precision.to_string(),
             "subgroup_size": opened.subgroup_size(),
             "qubits": circuit.num_qubits(),
             "state_qubits": state_qubits,
             "peak_memory": peak_memory,
+            "peak_host_memory": peak_host_memory,
+            "ranks": options.ranks.unwrap_or(cluster.size()),
+            "placement": paging::placement_json(&placement),
+            "traffic": paging::traffic_json(traffic),
             "passes": passes,
             "branches": branches,
             "estimated_seconds": seconds,
@@ -45,13 +57,22 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         }));
     }
     output::text(|out| {
-        writeln!(out, "device          {device} ({}), {precision}", opened.info().model)?;
+        let is_one = paging::distinct(placement.shares.iter()).len() == 1;
+        let model = if is_one { format!(" ({})", opened.info().model) } else { String::new() };
+        writeln!(out, "device          {device}{model}, {precision}")?;
         writeln!(
             out,
             "qubits          {}, with room for {state_qubits} in superposition",
             circuit.num_qubits()
         )?;
-        writeln!(out, "peak memory     {}", ByteSize(peak_memory))?;
+        let each = if placement.shares.len() > 1 { " on a device" } else { "" };
+        let host = if peak_host_memory > 0 {
+            format!(", and {} of host memory", ByteSize(peak_host_memory))
+        } else {
+            String::new()
+        };
+        writeln!(out, "peak memory     {}{each}{host}", ByteSize(peak_memory))?;
+        paging::write(&placement, traffic, out)?;
         let each =
             if branches == 1 { String::new() } else { format!(" on each of up to {branches} branches") };
         writeln!(out, "passes          {passes}{each}")?;

@@ -1,10 +1,10 @@
 //! `ketmill kernels` and `ketmill precompile`.
 
 use clap::Args;
-use ketmill::{DeviceId, KernelCounts, KernelLanguage, Precision, kernel_source};
+use ketmill::{DeviceChoice, DeviceId, KernelCounts, KernelLanguage, Precision, kernel_source};
 use serde_json::json;
 
-use crate::options::{Devices, Resources, open_each};
+use crate::options::{Devices, Resources, each_choice};
 use crate::{Failure, output};
 
 #[derive(Args)]
@@ -45,12 +45,16 @@ pub fn precompile(options: &Precompile) -> Result<(), Failure> {
         .as_ref()
         .ok_or(Failure::Other("there is no home folder; give --cache-dir".into()))?;
     let mut done = Vec::new();
-    for (device, precisions) in open_each(&manager, options.precision)? {
-        precisions.into_iter().try_for_each(|precision| device.precompile(precision))?;
-        done.push((device.info().id, device.kernel_counts()));
+    for (ids, precisions) in each_choice(&manager, options.precision)? {
+        for id in ids {
+            let device = manager.open(id)?;
+            precisions.iter().try_for_each(|&precision| device.precompile(precision))?;
+            done.retain(|(earlier, _)| *earlier != id);
+            done.push((id, device.kernel_counts()));
+        }
     }
     done.retain(|(id, _)| *id != DeviceId::CPU);
-    if done.is_empty() && manager.default_device() != DeviceId::CPU.into() {
+    if done.is_empty() && manager.default_device() == DeviceChoice::Auto {
         return Err(Failure::Other("there is no GPU to compile for; `ketmill devices` tells why".into()));
     }
     if options.json {

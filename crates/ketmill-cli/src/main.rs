@@ -6,6 +6,7 @@ mod explain;
 mod kernels;
 mod options;
 mod output;
+mod paging;
 mod report;
 mod run;
 mod selftest;
@@ -14,7 +15,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use ketmill::ErrorKind;
+use ketmill::{Cluster, ErrorKind};
 
 /// A fast, exact quantum circuit simulator for CPUs and GPUs.
 #[derive(Parser)]
@@ -22,6 +23,9 @@ use ketmill::ErrorKind;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
+    /// Let each of the processes that mpirun or srun has started run by itself; all must have this
+    #[arg(long, global = true, help_heading = "Devices")]
+    alone: bool,
 }
 
 #[derive(Subcommand)]
@@ -59,15 +63,44 @@ impl<E: Into<ketmill::Error>> From<E> for Failure {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Run(options) => run::run(&options),
-        Command::Explain(options) => explain::run(&options),
-        Command::Bench(options) => bench::run(&options),
-        Command::Devices(options) => devices::run(&options),
-        Command::Precompile(options) => kernels::precompile(&options),
-        Command::Kernels(options) => kernels::emit(&options),
-        Command::Selftest(options) => selftest::run(&options),
-    };
+    let Arguments { command, alone } = Arguments::parse();
+    let simulates = !matches!(command, Command::Devices(_) | Command::Precompile(_) | Command::Kernels(_));
+    match if simulates && !alone { Cluster::join() } else { Ok(Cluster::default()) } {
+        // A launcher ends all ranks when one fails, so each stays in the cluster until rank 0 has spoken.
+        Ok(cluster) => conclude(execute(&command, &cluster)),
+        Err(error) => {
+            conclude(Err(Failure::Other(format!("{error} (with --alone, each process runs by itself)"))))
+        }
+    }
+}
+
+fn execute(command: &Command, cluster: &Cluster) -> Result<(), Failure> {
+    if cluster.rank() > 0 {
+        output::mute();
+    }
+    let mut own = Ok(());
+    let shared = cluster.together(|| {
+        own = match command {
+            Command::Run(options) => run::run(options, cluster),
+            Command::Explain(options) => explain::run(options, cluster),
+            Command::Bench(options) => bench::run(options, cluster),
+            Command::Devices(options) => devices::run(options),
+            Command::Precompile(options) => kernels::precompile(options),
+            Command::Kernels(options) => kernels::emit(options),
+            Command::Selftest(options) => selftest::run(options, cluster),
+        };
+        match own.as_ref() {
+            Err(Failure::Ketmill(error)) => Err(error.clone()),
+            _ => Ok(()),
+        }
+    });
+    match own {
+        Ok(()) | Err(Failure::Ketmill(_)) => Ok(shared?),
+        other => other,
+    }
+}
+
+fn conclude(outcome: Result<(), Failure>) -> ExitCode {
     let (status, message) = match outcome {
         Ok(()) => return ExitCode::SUCCESS,
         // The reader, such as `head`, has all that it wants.
@@ -78,8 +111,10 @@ fn main() -> ExitCode {
         Err(Failure::Ketmill(error)) => describe("", &error),
         Err(Failure::In(job, error)) => describe(&format!("{job}: "), &error),
     };
-    // If even this fails, the status still tells.
-    let _ = writeln!(io::stderr(), "{message}");
+    if !output::is_muted() {
+        // If even this fails, the status still tells.
+        let _ = writeln!(io::stderr(), "{message}");
+    }
     ExitCode::from(status)
 }
 

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use clap::Args;
 use ketmill::{
-    Circuit, Device, DeviceChoice, DeviceKind, DeviceManager, DeviceOptions, Precision, Simulator, limits,
+    Circuit, Cluster, DeviceChoice, DeviceId, DeviceKind, DeviceManager, DeviceOptions, InitialState,
+    Precision, Simulator, limits,
 };
 
 use crate::Failure;
@@ -15,7 +16,7 @@ use crate::Failure;
 #[derive(Args)]
 #[command(next_help_heading = "Devices")]
 pub struct Devices {
-    /// auto, cpu, cuda[:I], opencl[:I], vulkan[:I] or metal[:I] [default: KETMILL_DEVICE, or auto]
+    /// auto, cpu, cuda[:I], opencl[:I], vulkan[:I] or metal[:I], or several with commas between them [default: KETMILL_DEVICE, or auto]
     #[arg(long, value_name = "D")]
     device: Option<DeviceChoice>,
     #[command(flatten)]
@@ -38,17 +39,28 @@ pub struct Kernels {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Devices")]
 pub struct Resources {
-    /// The most memory for states on a device, such as 8GiB [default: KETMILL_MAX_MEMORY, or what is free]
-    #[arg(long, value_name = "SIZE")]
-    pub max_memory: Option<ByteSize>,
+    #[command(flatten)]
+    pub memory: Memory,
     /// CPU threads [default: KETMILL_THREADS, or one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,
 }
 
+/// How much memory to take.
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Devices")]
+pub struct Memory {
+    /// The most memory for states on a device, such as 8GiB [default: KETMILL_MAX_MEMORY, or what is free]
+    #[arg(long, value_name = "SIZE")]
+    max_memory: Option<ByteSize>,
+    /// The most host memory for pages that a GPU has no room for [default: KETMILL_MAX_HOST_MEMORY, or what is free]
+    #[arg(long, value_name = "SIZE")]
+    max_host_memory: Option<ByteSize>,
+}
+
 impl Devices {
     pub fn manager(&self, resources: &Resources) -> ketmill::Result<DeviceManager> {
-        self.kernels.manager(self.device, resources)
+        self.kernels.manager(self.device.clone(), resources)
     }
 }
 
@@ -62,22 +74,26 @@ impl Kernels {
         options.device = device;
         options.subgroup_size = self.subgroup_size;
         options.cache_dir.clone_from(&self.cache_dir);
-        options.max_memory = resources.max_memory.map(|size| size.0);
+        options.max_memory = resources.memory.max_memory.map(|size| size.0);
+        options.max_host_memory = resources.memory.max_host_memory.map(|size| size.0);
         options.threads = resources.threads;
         DeviceManager::new(options)
     }
 }
 
-/// Opens the device that is named or, for `auto`, each one that it could choose. They come with those of
-/// their precisions that are asked for.
-pub fn open_each(
+/// The devices that are named or, for `auto`, each one that it could choose. They come with those of their
+/// precisions that are asked for.
+pub fn each_choice(
     manager: &DeviceManager,
     only: Option<Precision>,
-) -> ketmill::Result<Vec<(Device, Vec<Precision>)>> {
-    if let DeviceChoice::One(id) = manager.default_device() {
-        let device = manager.open(id)?;
-        let precisions = only.map_or_else(|| device.info().precisions().collect(), |only| vec![only]);
-        return Ok(vec![(device, precisions)]);
+) -> ketmill::Result<Vec<(Vec<DeviceId>, Vec<Precision>)>> {
+    if let DeviceChoice::Named(ids) = manager.default_device() {
+        let infos = ids.iter().map(|&id| manager.describe(id)).collect::<ketmill::Result<Vec<_>>>()?;
+        let common = Precision::ALL
+            .iter()
+            .copied()
+            .filter(|&precision| infos.iter().all(|info| info.require_precision(precision).is_ok()));
+        return Ok(vec![(ids, only.map_or_else(|| common.collect(), |only| vec![only]))]);
     }
     let size = manager.options().subgroup_size.unwrap_or(1);
     let mut candidates = manager.list().devices;
@@ -86,11 +102,11 @@ pub fn open_each(
     candidates.retain(|info| {
         info.kind != DeviceKind::Software && info.subgroup_sizes().any(|allowed| allowed == size)
     });
-    let open = |info: &ketmill::DeviceInfo| {
+    let choice = |info: &ketmill::DeviceInfo| {
         let precisions = info.precisions().filter(|&precision| only.is_none_or(|only| only == precision));
-        Ok((manager.open(info.id)?, precisions.collect()))
+        (vec![info.id], precisions.collect())
     };
-    if candidates.is_empty() { &cpu } else { &candidates }.iter().map(open).collect()
+    Ok(if candidates.is_empty() { &cpu } else { &candidates }.iter().map(choice).collect())
 }
 
 /// What to run.
@@ -104,24 +120,34 @@ pub struct Job {
     /// f64; f32 for half the memory and time; or f16 for half the memory again, with about three digits
     #[arg(long, value_name = "P", default_value_t)]
     pub precision: Precision,
+    /// Start from this NumPy array of amplitudes, and not from all zeros
+    #[arg(long, value_name = "IN.npy")]
+    initial_state: Option<PathBuf>,
 }
 
 impl Job {
-    pub fn circuit(&self) -> Result<Circuit, Failure> {
-        read_circuit(&self.file)
+    pub fn circuit(&self, cluster: &Cluster) -> Result<Circuit, Failure> {
+        read_circuit(&self.file, cluster)
     }
 
-    pub fn simulator(&self, manager: &DeviceManager) -> Simulator {
-        Simulator::new().manager(manager).shots(self.shots).precision(self.precision)
+    pub fn simulator(&self, manager: &DeviceManager, cluster: &Cluster) -> ketmill::Result<Simulator> {
+        let simulator =
+            Simulator::new().manager(manager).cluster(cluster).shots(self.shots).precision(self.precision);
+        Ok(match self.initial_state.as_ref().filter(|_| cluster.rank() == 0) {
+            Some(path) => simulator.initial_state(InitialState::open(path)?),
+            None => simulator,
+        })
     }
 }
 
-/// Reads a program, from the standard input if the file is `-`.
-pub fn read_circuit(file: &Path) -> Result<Circuit, Failure> {
+/// Reads a program, from the standard input of rank 0 if the file is `-`.
+pub fn read_circuit(file: &Path, cluster: &Cluster) -> Result<Circuit, Failure> {
     if file.as_os_str() != "-" {
         return Ok(Circuit::from_qasm_file(file)?);
     }
     let mut bytes = Vec::new();
-    io::stdin().take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Failure::Stdin)?;
-    Ok(Circuit::from_qasm_bytes("<stdin>", &bytes)?)
+    if cluster.rank() == 0 {
+        io::stdin().take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Failure::Stdin)?;
+    }
+    Ok(Circuit::from_qasm_bytes("<stdin>", &cluster.broadcast(bytes)?)?)
 }

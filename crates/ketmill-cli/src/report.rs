@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use ketmill::{Complex64, Counts, Device, Precision, Run};
+use ketmill::{Complex64, Counts, DeviceManager, Precision, Run};
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 use crate::output::counted;
-use crate::{Failure, output};
+use crate::{Failure, output, paging};
 
 /// A histogram has at most this many bars, and the longest has this many cells.
 const BARS: usize = 32;
@@ -16,7 +17,8 @@ const CELLS: u64 = 30;
 
 pub struct Report<'a> {
     pub run: &'a Run,
-    pub device: Device,
+    pub manager: &'a DeviceManager,
+    pub ranks: usize,
     pub qubits: usize,
     pub precision: Precision,
     pub amplitudes: BTreeMap<&'a str, Complex64>,
@@ -36,7 +38,11 @@ struct Json<'a> {
     seconds: Seconds,
     subgroup_size: u32,
     peak_memory: u64,
+    peak_host_memory: u64,
     kernels_compiled: u64,
+    ranks: usize,
+    placement: Value,
+    traffic: Value,
 }
 
 #[derive(Serialize)]
@@ -60,18 +66,28 @@ impl Report<'_> {
 
     pub fn print_json(&self) -> Result<(), Failure> {
         let [parse, setup, simulate, sample] = self.seconds();
+        let (mut peak_memory, mut kernels_compiled) = (0, 0);
+        for id in paging::distinct(self.run.placement.shares.iter().filter(|share| share.rank == 0)) {
+            let device = self.manager.open(id)?;
+            peak_memory = peak_memory.max(device.memory()?.peak);
+            kernels_compiled += device.kernel_counts().compiled;
+        }
         output::json(&Json {
             counts: &self.run.counts,
             shots: self.run.counts.shots(),
             seed: self.run.seed,
             qubits: self.qubits,
-            device: self.run.device.to_string(),
+            device: paging::devices(&self.run.placement),
             precision: self.precision.to_string(),
             amplitudes: self.amplitudes.iter().map(|(&bits, z)| (bits, [z.re, z.im])).collect(),
             seconds: Seconds { parse, setup, simulate, sample },
-            subgroup_size: self.device.subgroup_size(),
-            peak_memory: self.device.memory()?.peak,
-            kernels_compiled: self.device.kernel_counts().compiled,
+            subgroup_size: self.manager.open(self.run.device)?.subgroup_size(),
+            peak_memory,
+            peak_host_memory: self.manager.host_memory()?.peak,
+            kernels_compiled,
+            ranks: self.ranks,
+            placement: paging::placement_json(&self.run.placement),
+            traffic: paging::traffic_json(self.run.traffic),
         })
     }
 
@@ -80,7 +96,9 @@ impl Report<'_> {
     }
 
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Run { counts, device, seed, .. } = self.run;
+        let Run { counts, placement, seed, .. } = self.run;
+        let ranks = if self.ranks > 1 { format!(" on {} ranks", self.ranks) } else { String::new() };
+        let device = paging::devices(placement) + &ranks;
         write_histogram(counts, out)?;
         let digits = match self.precision {
             Precision::F16 => 3,

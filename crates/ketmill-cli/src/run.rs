@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use ketmill::{Circuit, Run, Simulator, State, StateFile};
+use ketmill::{Circuit, Cluster, Run, Simulator, State, StateFile};
 
 use crate::Failure;
 use crate::options::{Devices, Job, Resources};
@@ -36,21 +36,31 @@ pub struct Options {
     resources: Resources,
 }
 
-pub fn run(options: &Options) -> Result<(), Failure> {
+pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
     let manager = options.devices.manager(&options.resources)?;
     let started = Instant::now();
-    let circuit = options.job.circuit()?;
+    let circuit = options.job.circuit(cluster)?;
     let (parse, qubits) = (started.elapsed(), circuit.num_qubits());
     options.amplitude.iter().try_for_each(|bits| State::check_bits(bits, qubits))?;
-    let file = options.state.as_ref().map(|path| StateFile::create(path, qubits)).transpose()?;
+    let file = options
+        .state
+        .as_ref()
+        .filter(|_| cluster.rank() == 0)
+        .map(|path| StateFile::create(path, qubits))
+        .transpose()?;
 
-    let mut simulator =
-        options.job.simulator(&manager).keep_state(file.is_some() || !options.amplitude.is_empty());
+    let mut simulator = options
+        .job
+        .simulator(&manager, cluster)?
+        .keep_state(options.state.is_some() || !options.amplitude.is_empty());
     if let Some(seed) = options.seed {
         simulator = simulator.seed(seed);
     }
-    let run =
-        if io::stderr().is_terminal() { with_bar(&simulator, &circuit) } else { simulator.run(&circuit) }?;
+    let run = if io::stderr().is_terminal() && cluster.rank() == 0 {
+        with_bar(&simulator, &circuit)
+    } else {
+        simulator.run(&circuit)
+    }?;
 
     let mut amplitudes = BTreeMap::new();
     if let Some(state) = &run.state {
@@ -58,11 +68,21 @@ pub fn run(options: &Options) -> Result<(), Failure> {
             amplitudes.insert(bits.as_str(), state.amplitude(bits)?);
         }
     }
-    let (device, precision) = (manager.open(run.device)?, options.job.precision);
-    let report = Report { run: &run, device, qubits, precision, amplitudes, parse };
+    let (precision, ranks) = (options.job.precision, cluster.size());
+    let report = Report { run: &run, manager: &manager, ranks, qubits, precision, amplitudes, parse };
     // The counts and the file each come out even if the other cannot.
-    let saved = file.zip(run.state.as_ref()).map_or(Ok(()), |(file, state)| file.write(state));
-    let printed = if options.json { report.print_json() } else { report.print_text() };
+    let saved = match (file, options.state.as_ref().zip(run.state.as_ref())) {
+        (Some(file), Some((_, state))) => file.write(state),
+        (None, Some((path, state))) => state.save(path),
+        (_, None) => Ok(()),
+    };
+    let printed = if cluster.rank() > 0 {
+        Ok(())
+    } else if options.json {
+        report.print_json()
+    } else {
+        report.print_text()
+    };
     saved?;
     printed
 }

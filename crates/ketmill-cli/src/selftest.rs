@@ -1,10 +1,10 @@
 //! `ketmill selftest`.
 
 use clap::Args;
-use ketmill::{Check, Precision};
+use ketmill::{Check, Cluster, DeviceChoice, DeviceManager, Precision, Simulator};
 use serde_json::json;
 
-use crate::options::{Devices, Resources, open_each};
+use crate::options::{Devices, Resources, each_choice};
 use crate::{Failure, output};
 
 #[derive(Args)]
@@ -24,7 +24,7 @@ pub struct Options {
     resources: Resources,
 }
 
-pub fn run(options: &Options) -> Result<(), Failure> {
+pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
     let (mut checks, mut failed, mut printed) = (Vec::new(), 0, Ok(()));
     // The checks go on if the reader leaves, so that the status tells the truth.
     let mut print = |line: String| {
@@ -32,16 +32,29 @@ pub fn run(options: &Options) -> Result<(), Failure> {
             printed = output::text(|out| writeln!(out, "{line}"));
         }
     };
-    for (device, precisions) in open_each(&options.devices.manager(&options.resources)?, options.precision)? {
-        let (id, subgroup_size) = (device.info().id.to_string(), device.subgroup_size());
+    let manager = options.devices.manager(&options.resources)?;
+    // The ranks must all make the same checks, even on machines that differ.
+    let choices = match cluster.size() {
+        1 => each_choice(&manager, options.precision)?
+            .into_iter()
+            .map(|(ids, precisions)| (DeviceChoice::Named(ids), precisions))
+            .collect(),
+        _ => vec![(
+            manager.default_device(),
+            options.precision.map_or_else(|| Precision::ALL.to_vec(), |only| vec![only]),
+        )],
+    };
+    for (choice, precisions) in choices {
+        let (id, (hardware, subgroup_size)) = (choice.to_string(), describe(&choice, &manager, cluster)?);
         for precision in precisions {
             let subgroups =
-                if subgroup_size > 1 { format!(", subgroups of {subgroup_size}") } else { String::new() };
-            print(format!("{id} ({}), {precision}{subgroups}", device.info().model));
-            device.selftest(precision, options.qubits, |check| {
+                subgroup_size.filter(|&size| size > 1).map(|size| format!(", subgroups of {size}"));
+            print(format!("{id} ({hardware}), {precision}{}", subgroups.unwrap_or_default()));
+            let simulator = Simulator::new().manager(&manager).cluster(cluster).device(choice.clone());
+            simulator.precision(precision).selftest(options.qubits, |check| {
                 let (passed, Check { name, error, tolerance, .. }) = (check.passed(), check);
                 let verdict = if passed { "ok" } else { "FAILED" };
-                print(format!("  {verdict:6} {name:56} error {error:7.1e}, allowed {tolerance:.0e}"));
+                print(format!("  {verdict:6} {name:58} error {error:7.1e}, allowed {tolerance:.0e}"));
                 failed += usize::from(!passed);
                 checks.push(json!({
                     "device": id, "precision": precision.to_string(), "subgroup_size": subgroup_size,
@@ -57,4 +70,18 @@ pub fn run(options: &Options) -> Result<(), Failure> {
         printed = output::json(&json!({"passed": failed == 0, "checks": checks}));
     }
     if failed == 0 { printed } else { Err(Failure::Other(format!("{failed} of the checks failed"))) }
+}
+
+/// The hardware and, if it is one device, its size of subgroup.
+fn describe(
+    choice: &DeviceChoice,
+    manager: &DeviceManager,
+    cluster: &Cluster,
+) -> ketmill::Result<(String, Option<u32>)> {
+    let (DeviceChoice::Named(ids), 1) = (choice, cluster.size()) else {
+        return Ok((format!("{} ranks", cluster.size()), None));
+    };
+    let devices = ids.iter().map(|&id| manager.open(id)).collect::<ketmill::Result<Vec<_>>>()?;
+    let models = Vec::from_iter(devices.iter().map(|device| device.info().model.as_str())).join(", ");
+    Ok((models, (devices.len() == 1).then(|| devices[0].subgroup_size())))
 }

@@ -3,9 +3,10 @@
 use std::any::Any;
 use std::ops::Range;
 
-use ketmill_kernel::{Pass, Precision, Shape, Subcube};
+use ketmill_kernel::{Pass, Precision, Shape, Subcube, Trade};
 use num_complex::Complex64;
 
+use crate::host::HostStorage;
 use crate::ledger::Reservation;
 use crate::{Error, Result};
 
@@ -45,10 +46,26 @@ pub struct Target {
     pub weight: f64,
 }
 
+/// Neighbouring amplitudes from an address on, and host memory for them. There, each is its real part and then
+/// its imaginary part, in the precision of the state.
+pub(crate) type Run<M> = (u64, M);
+
 /// A back end's side of a [`Buffer`], which documents the methods and has checked their arguments.
 pub(crate) trait Storage: Any + Send + Sync {
+    fn reserve(&mut self, _: Subcube) -> Result<()> {
+        Ok(())
+    }
     fn write(&mut self, address: u64, values: &[Complex64]) -> Result<()>;
     fn copy_from(&mut self, source: &dyn Storage, addresses: Range<u64>) -> Result<()>;
+    fn trade(&mut self, other: &mut dyn Storage, trade: Trade) -> Result<()>;
+    /// The runs of one call have one length, a power of two that divides their addresses, and ascend.
+    fn export(&self, runs: Vec<Run<&mut [u8]>>) -> Result<()>;
+    fn import(&mut self, runs: Vec<Run<&[u8]>>) -> Result<()>;
+    /// Both, on different addresses.
+    fn relay(&mut self, leaving: Vec<Run<&mut [u8]>>, arriving: Vec<Run<&[u8]>>) -> Result<()> {
+        self.export(leaving)?;
+        self.import(arriving)
+    }
     fn run(&mut self, pass: &Pass, outer: u64) -> Result<()>;
     fn wait(&self) -> Result<()>;
     fn weights(&self, cube: Subcube, kept: u64) -> Result<Vec<f64>>;
@@ -60,6 +77,10 @@ impl dyn Storage {
     /// This storage as the type of the one that copies from it.
     pub(crate) fn same_kind<T: Storage>(&self) -> Result<&T> {
         (self as &dyn Any).downcast_ref().ok_or(Error::Request("copies within one device"))
+    }
+
+    pub(crate) fn same_kind_mut<T: Storage>(&mut self) -> Result<&mut T> {
+        (self as &mut dyn Any).downcast_mut().ok_or(Error::Request("copies within one device"))
     }
 }
 
@@ -92,20 +113,80 @@ impl Buffer {
         require(last >> self.spec.qubits < self.spec.members as u64, "addresses inside the buffer")
     }
 
+    fn require_cube(&self, cube: Subcube) -> Result<()> {
+        self.require_inside(cube.last())?;
+        require(cube.origin & cube.free == 0, "an origin without free bits")
+    }
+
+    /// Gives memory to the amplitudes of `cube` now, where they would get it only when they are first written.
+    pub fn reserve(&mut self, cube: Subcube) -> Result<()> {
+        self.require_cube(cube)?;
+        self.storage.reserve(cube)
+    }
+
     /// Sets the amplitudes from `address` on.
     pub fn write(&mut self, address: u64, values: &[Complex64]) -> Result<()> {
         self.require_inside(address.saturating_add((values.len() as u64).saturating_sub(1)))?;
         self.storage.write(address, values)
     }
 
-    /// Copies at least the amplitudes of `cube` from a buffer of the same device and spec.
+    /// Copies at least the amplitudes of `cube` from a buffer of the same device and spec. Either may be a
+    /// [page in host memory](crate::HostMemory), and then the copy has ended when this returns.
     pub fn copy_from(&mut self, source: &Self, cube: Subcube) -> Result<()> {
         require(self.spec == source.spec && self.shape == source.shape, "copies between equal buffers")?;
-        self.require_inside(cube.last())?;
+        self.require_cube(cube)?;
+        if let Ok(host) = source.storage.same_kind::<HostStorage>() {
+            return self.storage.import(host.chunks_of(cube));
+        } else if let Ok(host) = self.storage.same_kind_mut::<HostStorage>() {
+            return source.storage.export(host.chunks_for(cube)?);
+        }
         // Whole smallest tiles, as a device may arrange the amplitudes within one as it likes.
-        let within_tile = (1 << self.shape.min_tile_bits) - 1;
-        self.storage
-            .copy_from(source.storage.as_ref(), cube.origin & !within_tile..(cube.last() | within_tile) + 1)
+        let whole = cube.in_runs(self.shape.min_tile_bits);
+        self.storage.copy_from(source.storage.as_ref(), whole.origin..whole.last() + 1)
+    }
+
+    /// Moves amplitudes directly, between buffers of devices that [reach](crate::Device::reaches) each other or
+    /// between pages in host memory. It may move more that differ from those in the low bits of a tile, or within a
+    /// chunk of host memory, so the two origins must agree there.
+    pub fn trade(&mut self, other: &mut Self, trade: Trade) -> Result<()> {
+        require(self.spec == other.spec, "copies between equal buffers")?;
+        trade.cubes().into_iter().try_for_each(|cube| self.require_cube(cube))?;
+        let differing = trade.origins[0] ^ trade.origins[1];
+        require(differing.trailing_zeros() >= self.shape.low_bits, "trades of whole runs")?;
+        self.storage.trade(other.storage.as_mut(), trade)
+    }
+
+    /// Copies the amplitudes of one cube to host memory while it fills another from there, and waits for both. In
+    /// host memory they are in the order of their addresses, in a form that all devices share. The low bits of a
+    /// tile must be free in both cubes.
+    pub fn relay(
+        &mut self,
+        leaving: Option<(Subcube, &mut [u8])>,
+        arriving: Option<(Subcube, &[u8])>,
+    ) -> Result<()> {
+        if let (Some((a, _)), Some((b, _))) = (&leaving, &arriving) {
+            require((a.origin ^ b.origin) & !(a.free | b.free) != 0, "a relay on different addresses")?;
+        }
+        let (mut exported, mut imported) = (Vec::new(), Vec::new());
+        if let Some((cube, bytes)) = leaving {
+            let (starts, length) = self.runs(cube, bytes.len())?;
+            exported.extend(starts.addresses().zip(bytes.chunks_mut(length)));
+        }
+        if let Some((cube, bytes)) = arriving {
+            let (starts, length) = self.runs(cube, bytes.len())?;
+            imported.extend(starts.addresses().zip(bytes.chunks(length)));
+        }
+        self.storage.relay(exported, imported)
+    }
+
+    /// The first address of each run of a cube that takes so many bytes, and the bytes of a run.
+    fn runs(&self, cube: Subcube, bytes: usize) -> Result<(Subcube, usize)> {
+        let (run_bits, amplitude) =
+            (cube.free.trailing_ones(), self.spec.precision.amplitude_bytes() as usize);
+        self.require_cube(cube)?;
+        require(run_bits >= self.shape.low_bits, "copies of whole runs")?;
+        require(bytes as u64 == cube.size() * amplitude as u64, "host memory of the size of a copy")?;
+        Ok((cube.within(u64::MAX << run_bits), amplitude << run_bits))
     }
 
     /// Runs a pass on the first `pass.members` states. `outer` gives its conditions the index bits above
@@ -125,8 +206,7 @@ impl Buffer {
     /// The weight of `cube` for each value of its free bits in `kept`, in ascending order. Each sum is one
     /// task for the device, so keep enough bits to occupy it.
     pub fn weights(&self, cube: Subcube, kept: u64) -> Result<Vec<f64>> {
-        self.require_inside(cube.last())?;
-        require(cube.origin & cube.free == 0, "an origin without free bits")?;
+        self.require_cube(cube)?;
         require(kept & !cube.free == 0 && kept.count_ones() <= MAX_READ_BITS, "keeping a few free bits")?;
         self.storage.weights(cube, kept)
     }
@@ -138,8 +218,7 @@ impl Buffer {
         require(targets.is_sorted_by_key(|target| (target.origin, target.weight)), "sorted targets")?;
         require(targets.len() <= 1 << MAX_READ_BITS, "a bounded read")?;
         for target in targets {
-            self.require_inside(target.origin | scanned)?;
-            require(target.origin & scanned == 0, "an origin without free bits")?;
+            self.require_cube(Subcube { origin: target.origin, free: scanned })?;
         }
         if targets.is_empty() { Ok(Vec::new()) } else { self.storage.locate(scanned, targets) }
     }

@@ -36,6 +36,8 @@ pub struct Speed {
     pub f64_slowdown: f64,
     /// Bytes read or written a second.
     pub bytes: f64,
+    /// Bytes a second that it sends to the host or another device, while it gets as many.
+    pub link_bytes: f64,
     /// The seconds that it takes to run the smallest pass and read its result.
     pub latency: f64,
 }
@@ -48,7 +50,7 @@ impl Speed {
             DeviceKind::Integrated => (5e11, 8.0, 50e9),
             DeviceKind::Processor | DeviceKind::Software => (1e9, 1.0, 1e9),
         };
-        Self { multiply_adds, f64_slowdown, bytes, latency: 150e-6 }
+        Self { multiply_adds, f64_slowdown, bytes, link_bytes: bytes.min(12e9), latency: 150e-6 }
     }
 
     /// The time of some arithmetic, of moving amplitudes to or from memory, and of waits for results.
@@ -73,7 +75,7 @@ pub struct DeviceInfo {
     pub kind: DeviceKind,
     /// The bytes of memory that it has, in use or not.
     pub memory: u64,
-    /// The most bytes in one allocation, and so in one state.
+    /// The most bytes in one allocation. A larger state is split into pages.
     pub largest_buffer: u64,
     /// Whether it computes in `f64`.
     pub has_f64: bool,
@@ -82,7 +84,8 @@ pub struct DeviceInfo {
     /// Whether a kernel can ask for a size in that range. If not, it can rely on the least alone.
     pub(crate) pins_subgroups: bool,
     /// Its domain, bus and device number.
-    pub(crate) pci: Option<[u32; 3]>,
+    #[doc(hidden)]
+    pub pci: Option<[u32; 3]>,
     #[doc(hidden)]
     pub limits: Limits,
     #[doc(hidden)]
@@ -103,7 +106,7 @@ impl DeviceInfo {
 
     /// The most qubits in superposition, if this many bytes of it are free.
     pub fn max_qubits(&self, precision: Precision, free_bytes: u64) -> u32 {
-        (free_bytes.min(self.largest_buffer) / u64::from(precision.amplitude_bytes())).max(1).ilog2()
+        (free_bytes / u64::from(precision.amplitude_bytes())).max(1).ilog2()
     }
 
     /// Whether another back end shows the same hardware as `other`.

@@ -17,6 +17,9 @@ pub struct MemoryUse {
     pub peak: u64,
     /// The most that could be now: what is really free less a margin, or the configured limit if that is lower.
     pub limit: u64,
+    /// What the hardware has left, whatever the configured limit. Other devices on it draw on the same.
+    #[doc(hidden)]
+    pub unused: u64,
 }
 
 impl MemoryUse {
@@ -47,15 +50,16 @@ pub(crate) struct Reservation {
 
 impl Book {
     fn usage(&mut self, cap: u64, wanted: u64, free: impl FnOnce() -> Result<u64>) -> Result<MemoryUse> {
-        let mut limit = cap;
+        let mut possible = u64::MAX;
         if wanted > SMALL_BYTES {
-            let possible = self.current.saturating_add(free()?);
+            possible = self.current.saturating_add(free()?);
             if self.current <= SMALL_BYTES {
                 self.ceiling = possible;
             }
-            limit = cap.min(possible).min(self.ceiling);
+            possible = possible.min(self.ceiling);
         }
-        Ok(MemoryUse { current: self.current, peak: self.peak, limit })
+        let Self { current, peak, .. } = *self;
+        Ok(MemoryUse { current, peak, limit: cap.min(possible), unused: possible.saturating_sub(current) })
     }
 }
 

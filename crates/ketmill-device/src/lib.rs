@@ -9,10 +9,13 @@ mod backend;
 mod buffer;
 pub mod cpu;
 mod gpu;
+mod host;
 mod info;
 mod ledger;
+pub mod threads;
 mod workers;
 
+use std::any::Any;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use backend::{Backend, DeviceId};
@@ -20,6 +23,7 @@ pub use buffer::{Buffer, BufferSpec, Target};
 #[cfg(feature = "emulator")]
 pub use gpu::emulator;
 pub use gpu::{GpuOptions, Limits};
+pub use host::{HostBlock, HostMemory, Pin};
 pub use info::{DeviceInfo, DeviceKind, Speed};
 use ketmill_kernel::{Precision, Shape};
 pub use ledger::MemoryUse;
@@ -87,7 +91,7 @@ pub struct KernelCounts {
 }
 
 /// Something that holds states and runs passes on them.
-pub trait Device: Send + Sync {
+pub trait Device: Any + Send + Sync {
     /// What it is and what it can do.
     fn info(&self) -> &DeviceInfo;
 
@@ -105,8 +109,25 @@ pub trait Device: Send + Sync {
     /// How it would launch a request.
     fn geometry(&self, precision: Precision, work: Work) -> Geometry;
 
-    /// Allocates states, whose contents are unspecified, and readies the code that runs on them.
+    /// Allocates states, whose contents are unspecified.
     fn allocate(&self, spec: BufferSpec) -> Result<Buffer>;
+
+    /// Whether its buffers can [trade](Buffer::trade) with those of `other`, which may be itself.
+    fn reaches(&self, other: &dyn Device) -> bool;
+
+    /// Readies the code that runs passes on single states, which the first pass would otherwise wait for.
+    fn prepare(&self, _: Precision) -> Result<()> {
+        Ok(())
+    }
+
+    /// Lets it copy to and from some zeroed host memory without a stop on the way, if it can.
+    ///
+    /// # Safety
+    ///
+    /// The memory must be whole pages of the system, and outlive the result.
+    unsafe fn pin(&self, _: &mut [u8]) -> Option<Pin> {
+        None
+    }
 
     /// The size of subgroup that its kernels rely on.
     fn subgroup_size(&self) -> u32 {
@@ -125,6 +146,6 @@ pub trait Device: Send + Sync {
 }
 
 /// No lock here guards anything that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

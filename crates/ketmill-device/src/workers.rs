@@ -8,10 +8,14 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::threads::not_started;
 use crate::{Error, Result};
 
 /// A job of fewer amplitude visits than this is done before other threads would be awake.
 const SHARED_WORK: u64 = 1 << 19;
+
+/// What one thread copies at a time.
+pub(crate) const PIECE_BYTES: usize = 1 << 18;
 
 /// Clones share their threads. The default has one for each core.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +58,7 @@ impl Workers {
             let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
             let builder = ThreadPoolBuilder::new().num_threads(threads.map_or(1, NonZero::get));
             let built = builder.thread_name(|index| format!("ketmill-{index}")).build();
-            built.map_err(|error| Error::Driver(format!("cannot start threads: {error}")))
+            built.map_err(not_started)
         });
         pool.as_ref().map(Some).map_err(Error::clone)
     }
@@ -83,6 +87,20 @@ impl Workers {
             None => (0..count).map(task).collect(),
             Some(pool) => pool.install(|| (0..count).into_par_iter().map(task).collect()),
         })
+    }
+
+    /// Runs `task` on each item.
+    pub(crate) fn for_each<T: Send>(
+        &self,
+        items: Vec<T>,
+        work: u64,
+        task: impl Fn(T) + Send + Sync,
+    ) -> Result<()> {
+        match self.pool_for(items.len() as u64, work)? {
+            None => items.into_iter().for_each(task),
+            Some(pool) => pool.install(|| items.into_par_iter().for_each(task)),
+        }
+        Ok(())
     }
 
     /// The pairs of all pieces, in the order of their first words.
@@ -124,16 +142,9 @@ impl Workers {
 
     /// Copies between slices of equal length.
     pub(crate) fn copy(&self, to: &mut [u8], from: &[u8]) -> Result<()> {
-        const PIECE: usize = 1 << 20;
-        match self.pool_for(from.len().div_ceil(PIECE) as u64, from.len() as u64 / 8)? {
-            None => to.copy_from_slice(from),
-            Some(pool) => pool.install(|| {
-                to.par_chunks_mut(PIECE)
-                    .zip(from.par_chunks(PIECE))
-                    .for_each(|(to, from)| to.copy_from_slice(from));
-            }),
-        }
-        Ok(())
+        let (work, pieces) =
+            (from.len() as u64 / 8, to.chunks_mut(PIECE_BYTES).zip(from.chunks(PIECE_BYTES)));
+        self.for_each(pieces.collect(), work, |(to, from)| to.copy_from_slice(from))
     }
 }
 

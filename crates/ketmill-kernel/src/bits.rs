@@ -1,7 +1,7 @@
 //! Sets of bits, and the sets of addresses that they describe.
 
 /// A bit of an amplitude's address in a buffer. Which qubit it stands for changes from pass to pass.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AddressBit(pub u8);
 
 impl AddressBit {
@@ -12,7 +12,7 @@ impl AddressBit {
 }
 
 /// A test that some bits of an index have given values. The default accepts every index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pattern {
     /// The bits that are tested.
     pub mask: u64,
@@ -52,7 +52,7 @@ impl Pattern {
 }
 
 /// The addresses that differ from `origin` only in the `free` bits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Subcube {
     /// The lowest address; zero in the `free` bits.
     pub origin: u64,
@@ -61,9 +61,65 @@ pub struct Subcube {
 }
 
 impl Subcube {
+    /// The `2^bits` lowest addresses.
+    pub const fn below(bits: u32) -> Self {
+        Self { origin: 0, free: (1 << bits) - 1 }
+    }
+
     /// The highest address.
     pub const fn last(self) -> u64 {
         self.origin | self.free
+    }
+
+    /// The number of addresses.
+    pub const fn size(self) -> u64 {
+        1 << self.free.count_ones()
+    }
+
+    /// The addresses, in ascending order.
+    pub fn addresses(self) -> impl Iterator<Item = u64> {
+        subsets(self.free).map(move |bits| self.origin | bits)
+    }
+
+    /// Whether it has this address.
+    pub const fn contains(self, address: u64) -> bool {
+        address & !self.free == self.origin
+    }
+
+    /// What its addresses have in the bits of `mask`.
+    #[must_use]
+    pub const fn within(self, mask: u64) -> Self {
+        Self { origin: self.origin & mask, free: self.free & mask }
+    }
+
+    /// The smallest that has its addresses, and is made of whole runs of `2^bits`.
+    #[must_use]
+    pub const fn in_runs(self, bits: u32) -> Self {
+        Self { origin: self.origin >> bits << bits, free: self.free | Self::below(bits).free }
+    }
+
+    /// The numbers of the runs of `2^bits` addresses that it meets.
+    #[must_use]
+    pub const fn runs(self, bits: u32) -> Self {
+        Self { origin: self.origin >> bits, free: self.free >> bits }
+    }
+}
+
+/// A move of amplitudes into one state from another, between two subcubes that have the same free bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Trade {
+    /// The origin in the first state, and in the second.
+    pub origins: [u64; 2],
+    /// The free bits.
+    pub free: u64,
+    /// Whether the second gets what the first had. If not, what it has there is unspecified afterwards.
+    pub both_ways: bool,
+}
+
+impl Trade {
+    /// The addresses in each state.
+    pub fn cubes(self) -> [Subcube; 2] {
+        self.origins.map(|origin| Subcube { origin, free: self.free })
     }
 }
 
@@ -122,6 +178,14 @@ impl BitMap {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_subcube_is_rounded_to_the_runs_that_it_meets() {
+        let cube = Subcube { origin: 0b01001, free: 0b10010 };
+        assert!(cube.addresses().eq([9, 11, 25, 27]) && cube.runs(2).addresses().eq([2, 6]));
+        assert!(cube.in_runs(2).addresses().eq((8..12).chain(24..28)));
+        assert!((0..32).filter(|&address| cube.contains(address)).eq(cube.addresses()));
+    }
 
     #[test]
     fn subsets_count_upwards_through_deposit_and_back_through_extract() {

@@ -12,7 +12,7 @@ mod precision;
 mod program;
 mod shape;
 
-pub use bits::{AddressBit, BitMap, Pattern, Subcube, deposit, extract, ones, subsets};
+pub use bits::{AddressBit, BitMap, Pattern, Subcube, Trade, deposit, extract, ones, subsets};
 pub use forms::{Mix, three_product_form};
 pub use precision::Precision;
 pub use program::{Coefficient, Condition, Factor, Op, Pass, Slot, Term};

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use half::f16;
+use num_complex::Complex64;
 
 /// How the real and imaginary part of each amplitude are stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -54,6 +55,14 @@ impl Precision {
             Self::F32 => bytes.extend(reals.flat_map(|x| (x as f32).to_le_bytes())),
             Self::F64 => bytes.extend(reals.flat_map(f64::to_le_bytes)),
         }
+    }
+
+    /// Amplitudes in this format, each as its real part and then its imaginary part.
+    #[doc(hidden)]
+    pub fn encode_amplitudes(self, values: &[Complex64]) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(values.len() * self.amplitude_bytes() as usize);
+        self.encode(values.iter().flat_map(|z| [z.re, z.im]), &mut bytes);
+        bytes
     }
 
     /// Reads reals in this format.

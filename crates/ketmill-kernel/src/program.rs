@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use crate::{AddressBit, Pattern, Shape, Subcube, footprint};
 
 /// A bit of a thread's register number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub u8);
 
 impl Slot {
@@ -24,11 +24,11 @@ impl Slot {
 }
 
 /// An index into one batch member's coefficients.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Coefficient(pub u32);
 
 /// A test that has one answer for all the registers of a thread.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Condition {
     /// A test of the thread's number in its tile.
     pub thread: Pattern,
@@ -37,7 +37,7 @@ pub struct Condition {
 }
 
 /// A complex number that multiplies a [`Factor`] in the threads that meet a condition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Term {
     /// Where it counts.
     pub when: Condition,
@@ -46,7 +46,7 @@ pub struct Term {
 }
 
 /// A complex number that each thread works out for itself: a base times the terms that apply to it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Factor {
     /// The part that every thread has.
     pub base: Coefficient,
@@ -55,7 +55,7 @@ pub struct Factor {
 }
 
 /// One step of a tile program. `(a, b)` stands for two registers that differ in `slot`, `a` having 0 there.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "each variant explains its fields")]
 pub enum Op {
     /// `b *= factor`, then `(a, b) = (a - t b, b + t a)` with `t` the real part of `tangent`. This grows
@@ -125,6 +125,11 @@ impl Pass {
         Subcube { origin: self.source.origin & outside, free: self.source.free & outside }
     }
 
+    /// The addresses that it stores.
+    pub fn written(&self) -> Subcube {
+        Subcube { origin: self.tiles().origin, free: self.source.free | self.tile_mask() }
+    }
+
     /// The test that an address in a visited tile holds data.
     pub fn present(&self) -> Pattern {
         let mask = self.tile_mask() & !self.source.free;
@@ -133,7 +138,7 @@ impl Pass {
 
     /// The amplitudes of one member that it loads and that it stores.
     pub fn traffic(&self) -> [u64; 2] {
-        [self.source.free, self.source.free | self.tile_mask()].map(|bits| 1 << bits.count_ones())
+        [self.source, self.written()].map(Subcube::size)
     }
 
     /// The coefficients of one member.

@@ -21,6 +21,8 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     cause: Cause,
+    /// Whether every rank of a cluster has it.
+    is_shared: bool,
 }
 
 #[derive(Clone)]
@@ -34,11 +36,19 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, text: impl fmt::Display) -> Self {
-        Self { kind, cause: Cause::Text(text.to_string()) }
+        Self { kind, cause: Cause::Text(text.to_string()), is_shared: false }
     }
 
     pub(crate) fn input(text: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Input, text)
+    }
+
+    pub(crate) fn shared(self) -> Self {
+        Self { is_shared: true, ..self }
+    }
+
+    pub(crate) fn is_shared(&self) -> bool {
+        self.is_shared
     }
 
     /// What sort of thing went wrong.
@@ -57,7 +67,7 @@ impl Error {
 
 impl From<ketmill_circuit::Error> for Error {
     fn from(error: ketmill_circuit::Error) -> Self {
-        Self { kind: ErrorKind::Input, cause: Cause::Circuit(error) }
+        Self { kind: ErrorKind::Input, cause: Cause::Circuit(error), is_shared: false }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Build a [`Circuit`] or read one from OpenQASM, and give it to a [`Simulator`]. A [`Run`] has the
 //! [`Counts`] of its shots and, on request, its [`State`]. A [`DeviceManager`] lists the devices,
-//! and controls how they are used.
+//! and controls how they are used. A state may lie on several, in host memory, and on the ranks of a [`Cluster`].
 //!
 //! ```
 //! use ketmill::{Circuit, Simulator};
@@ -13,15 +13,20 @@
 //! # Ok::<(), ketmill::Error>(())
 //! ```
 
+mod cluster;
 mod counts;
 mod devices;
 mod error;
+mod pager;
 mod plan;
 mod run;
 mod selftest;
 mod simulator;
 mod state;
 
+use ketmill_device::lock;
+
+pub use cluster::Cluster;
 pub use counts::Counts;
 pub use devices::{
     Absent, Device, DeviceChoice, DeviceManager, DeviceOptions, KernelLanguage, Listing, kernel_source,
@@ -33,10 +38,11 @@ pub use ketmill_circuit::{
 };
 pub use ketmill_device::{Backend, DeviceId, DeviceInfo, DeviceKind, Geometry, KernelCounts, MemoryUse};
 pub use ketmill_kernel::Precision;
+pub use pager::{Placement, Share, Traffic};
 pub use run::{Explanation, Run, Times};
 pub use selftest::Check;
 pub use simulator::Simulator;
-pub use state::{State, StateFile};
+pub use state::{InitialState, State, StateFile};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]

@@ -1,18 +1,19 @@
 //! The settings of a run.
 
-use std::sync::Arc;
-
 use ketmill_circuit::Circuit;
-use ketmill_device::Device;
 use ketmill_kernel::Precision;
 use rand::TryRng;
 use rand::rngs::SysRng;
 
-use crate::devices::Job;
-use crate::run::{self, Explanation, Observer, Run, Settings};
-use crate::{DeviceChoice, DeviceManager, Error, ErrorKind, Result, State};
+use crate::cluster::{Topic, disagreement, fingerprint};
+use crate::devices::{Estimate, Job};
+use crate::run::{self, Explanation, Observer, Placer, Run, Settings};
+use crate::selftest::Suite;
+use crate::state::Given;
+use crate::{Check, Cluster, DeviceChoice, DeviceManager, Error, ErrorKind, InitialState, Result, State};
 
 const MOST_SHOTS: u64 = 1_000_000_000;
+const MOST_RANKS: usize = 4096;
 
 /// Runs circuits. The defaults are 1024 shots, `f64`, a fresh seed for each run, and the default device of the
 /// [global](DeviceManager::global) manager.
@@ -36,6 +37,8 @@ pub struct Simulator {
     keep_state: bool,
     device: Option<DeviceChoice>,
     manager: Option<DeviceManager>,
+    cluster: Cluster,
+    initial: Option<InitialState>,
 }
 
 impl Default for Simulator {
@@ -54,6 +57,8 @@ impl Simulator {
             keep_state: false,
             device: None,
             manager: None,
+            cluster: Cluster::default(),
+            initial: None,
         }
     }
 
@@ -62,7 +67,7 @@ impl Simulator {
         Self { shots, ..self }
     }
 
-    /// Makes the counts repeatable: for one circuit, version, kind of device and precision, they depend on
+    /// Makes the counts repeatable: for one circuit, version, kind of device, placement and precision, they depend on
     /// the seed and the shots alone.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed: Some(seed), ..self }
@@ -73,7 +78,7 @@ impl Simulator {
         Self { precision, ..self }
     }
 
-    /// Where to run. A device that is named is the one that is used, or the run fails.
+    /// Where to run. The devices that are named are the ones that are used, or the run fails.
     pub fn device(self, device: DeviceChoice) -> Self {
         Self { device: Some(device), ..self }
     }
@@ -82,6 +87,16 @@ impl Simulator {
     /// [options](crate::DeviceOptions).
     pub fn manager(self, manager: &DeviceManager) -> Self {
         Self { manager: Some(manager.clone()), ..self }
+    }
+
+    /// Spreads each state over the ranks of a cluster. The devices of a machine are dealt out to its ranks.
+    pub fn cluster(self, cluster: &Cluster) -> Self {
+        Self { cluster: cluster.clone(), ..self }
+    }
+
+    /// Starts each shot from this state, and not from all zeros. In a cluster, only that of rank 0 counts.
+    pub fn initial_state(self, state: InitialState) -> Self {
+        Self { initial: Some(state), ..self }
     }
 
     /// Whether to return the state before the final measurements in [`Run::state`]. A circuit that has no
@@ -124,25 +139,84 @@ impl Simulator {
     ///
     /// As for [`run`](Self::run).
     pub fn explain(&self, circuit: &Circuit) -> Result<Explanation> {
-        run::explain(circuit, self.settings()?, self.devices()?)
+        self.cluster.together(|| run::explain(circuit, self.settings(circuit)?, self.placer()?))
+    }
+
+    /// The same if there were so many ranks, each alone on a machine with these devices and all the memory that they
+    /// need. This tells what to ask of a cluster.
+    ///
+    /// # Errors
+    ///
+    /// If there are not from 1 to 4096 ranks, and as for [`run`](Self::run).
+    pub fn explain_on_ranks(&self, circuit: &Circuit, ranks: usize) -> Result<Explanation> {
+        if !(1..=MOST_RANKS).contains(&ranks) {
+            return Err(Error::input(format_args!("the number of ranks must be from 1 to {MOST_RANKS}")));
+        }
+        let (alone, (manager, choice)) =
+            (Self { cluster: Cluster::default(), ..self.clone() }, self.devices()?);
+        run::explain(circuit, alone.settings(circuit)?, |job: &Job, _: Estimate| {
+            let site = choice.site(job, ranks, self.precision, &manager, &alone.cluster)?;
+            site.imagine(ranks, job.wires, self.precision)
+        })
+    }
+
+    /// Holds the devices to a plain `f64` simulator in this precision, and gives each result to `report`. The last
+    /// check runs on as many qubits as they have memory and a few seconds for, up to `max_qubits`. For `auto`, they
+    /// are those that each rank would take for a long run.
+    ///
+    /// # Errors
+    ///
+    /// If a device lacks the precision or fails. A wrong answer is no error, but a [`Check`] that has not passed.
+    pub fn selftest(&self, max_qubits: Option<u32>, mut report: impl FnMut(Check)) -> Result<()> {
+        self.cluster.together(|| {
+            let ((manager, choice), long) = (self.devices()?, Job { updates: 1e18, ..Job::default() });
+            let site = choice.site(&long, 1, self.precision, &manager, &self.cluster)?;
+            Suite { site: &site, precision: self.precision }.run(max_qubits.unwrap_or(u32::MAX), &mut report)
+        })
     }
 
     fn run_observed(&self, circuit: &Circuit, observer: Option<Observer>) -> Result<Run> {
-        run::run(circuit, self.settings()?, self.devices()?, observer)
+        self.cluster.together(|| run::run(circuit, self.settings(circuit)?, self.placer()?, observer))
     }
 
-    fn settings(&self) -> Result<Settings> {
+    /// A fresh seed and the initial state are those of rank 0.
+    fn settings(&self, circuit: &Circuit) -> Result<Settings<'_>> {
         let Self { shots, precision, keep_state, .. } = *self;
         if shots > MOST_SHOTS {
             return Err(Error::input(format_args!("{shots} shots are past the limit of {MOST_SHOTS}")));
         }
-        Ok(Settings { shots, seed: self.seed.map_or_else(fresh_seed, Ok)?, precision, keep_state })
+        let state = self.initial.as_ref().filter(|_| self.cluster.rank() == 0);
+        state.map_or(Ok(()), |state| state.require_qubits(circuit.num_qubits()))?;
+        let asked = fingerprint((
+            env!("CARGO_PKG_VERSION"),
+            circuit.num_qubits(),
+            shots,
+            self.seed,
+            precision,
+            keep_state,
+        ));
+        let all = self.cluster.meet(
+            Topic::Settings,
+            vec![asked, self.seed.map_or_else(fresh_seed, Ok)?, state.is_some().into()],
+        )?;
+        if all.iter().any(|words| words[0] != asked) {
+            return Err(disagreement("have different settings"));
+        }
+        let initial = (all[0][2] != 0).then_some(Given { qubits: circuit.num_qubits() as u32, state });
+        Ok(Settings { shots, seed: all[0][1], precision, keep_state, initial })
     }
 
-    fn devices(&self) -> Result<impl Fn(&Job) -> Result<Arc<dyn Device>>> {
+    fn devices(&self) -> Result<(DeviceManager, DeviceChoice)> {
         let manager = self.manager.clone().map_or_else(DeviceManager::global, Ok)?;
-        let choice = self.device.unwrap_or_else(|| manager.default_device());
-        Ok(move |job: &Job| choice.device_for(job, self.precision, &manager))
+        let choice = self.device.clone().unwrap_or_else(|| manager.default_device());
+        Ok((manager, choice))
+    }
+
+    fn placer(&self) -> Result<impl Placer> {
+        let (manager, choice) = self.devices()?;
+        Ok(move |job: &Job, estimate: Estimate| {
+            choice.place(job, estimate, self.precision, &manager, &self.cluster)
+        })
     }
 }
 

@@ -10,13 +10,14 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use ketmill::{Circuit, DeviceChoice, DeviceId, DeviceManager, Precision, Simulator};
+use ketmill::{Circuit, Cluster, Device, DeviceChoice, DeviceId, DeviceManager, Precision, Simulator};
 use serde::Serialize;
+use serde_json::Value;
 
 use self::families::FAMILIES;
 use self::table::Table;
 use crate::options::{Kernels, Resources, read_circuit};
-use crate::{Failure, output};
+use crate::{Failure, output, paging};
 
 #[derive(Args)]
 pub struct Options {
@@ -35,7 +36,7 @@ pub struct Options {
     /// Print a line of JSON for each circuit and device
     #[arg(long)]
     json: bool,
-    /// auto, cpu, cuda[:I], opencl[:I], vulkan[:I] or metal[:I]; may be repeated [default: KETMILL_DEVICE, or auto]
+    /// auto, cpu, cuda[:I], opencl[:I], vulkan[:I] or metal[:I], or several with commas between them; may be repeated [default: KETMILL_DEVICE, or auto]
     #[arg(long, value_name = "D", help_heading = "Devices")]
     device: Vec<DeviceChoice>,
     #[command(flatten)]
@@ -60,15 +61,18 @@ struct Measurement<'a> {
     p0: f64,
     copy_bandwidth: f64,
     bandwidth_share: f64,
+    traffic: Value,
+    pinned_bandwidth: Option<f64>,
+    pinned_share: Option<f64>,
 }
 
-pub fn run(options: &Options) -> Result<(), Failure> {
+pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
     let manager = options.kernels.manager(None, &options.resources)?;
     let devices = if options.device.is_empty() { &[manager.default_device()][..] } else { &options.device };
     // A fault in the last file should not cost the time of all the others.
     let mut circuits = Vec::new();
     for file in &options.files {
-        circuits.push((file.display().to_string(), read_circuit(file)?));
+        circuits.push((file.display().to_string(), read_circuit(file, cluster)?));
     }
     if circuits.is_empty() {
         circuits.extend(
@@ -77,11 +81,11 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     }
 
     let mut table = Table::new(circuits.iter().map(|(name, _)| name.as_str()));
-    let mut bench = Bench { manager, options, bandwidths: HashMap::new() };
+    let mut bench = Bench { manager, cluster, options, bandwidths: HashMap::new() };
     for (name, circuit) in &circuits {
         let mut row = Vec::new();
-        for &device in devices {
-            let measurement = bench.measure(name, circuit, device)?;
+        for device in devices {
+            let measurement = bench.measure(name, circuit, device.clone())?;
             if options.json { output::json(&measurement)? } else { row.push(measurement) }
         }
         if !options.json {
@@ -91,10 +95,17 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     if options.json { Ok(()) } else { output::text(|out| table.write_end(options.repeats.get(), out)) }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Copying {
+    OnDevice,
+    WithHost,
+}
+
 struct Bench<'a> {
     manager: DeviceManager,
     options: &'a Options,
-    bandwidths: HashMap<DeviceId, f64>,
+    cluster: &'a Cluster,
+    bandwidths: HashMap<(DeviceId, Copying), f64>,
 }
 
 impl Bench<'_> {
@@ -107,6 +118,7 @@ impl Bench<'_> {
         let (precision, qubits) = (self.options.precision, circuit.num_qubits());
         let simulator = Simulator::new()
             .manager(&self.manager)
+            .cluster(self.cluster)
             .device(device)
             .precision(precision)
             .shots(0)
@@ -123,12 +135,14 @@ impl Bench<'_> {
             planning.push(times.plan);
         }
         let [min_seconds, seconds, max_seconds] = range_and_median(whole);
-        let copy_bandwidth =
-            self.copy_bandwidth(first.device).map_err(|error| Failure::In("timing a copy".into(), error))?;
+        let copy_bandwidth = self.bandwidth(first.device, Copying::OnDevice)?;
+        let streamed = Some(first.traffic.with_host as f64).filter(|&bytes| bytes > 0.0);
+        let pinned_bandwidth =
+            streamed.map(|_| self.bandwidth(first.device, Copying::WithHost)).transpose()?;
         Ok(Measurement {
             file,
             qubits,
-            device: first.device.to_string(),
+            device: paging::devices(&first.placement),
             precision: precision.to_string(),
             cold_seconds: cold.as_secs_f64(),
             seconds,
@@ -139,13 +153,22 @@ impl Bench<'_> {
             p0,
             copy_bandwidth,
             bandwidth_share: first.bytes_moved as f64 / seconds / copy_bandwidth,
+            traffic: paging::traffic_json(first.traffic),
+            pinned_bandwidth,
+            pinned_share: streamed
+                .zip(pinned_bandwidth)
+                .map(|(bytes, bandwidth)| bytes / seconds / bandwidth),
         })
     }
 
-    fn copy_bandwidth(&mut self, device: DeviceId) -> ketmill::Result<f64> {
-        let known = self.bandwidths.get(&device).copied();
-        let bandwidth = known.map_or_else(|| self.manager.open(device)?.copy_bandwidth(), Ok)?;
-        self.bandwidths.insert(device, bandwidth);
+    fn bandwidth(&mut self, device: DeviceId, copying: Copying) -> Result<f64, Failure> {
+        let measure =
+            if copying == Copying::OnDevice { Device::copy_bandwidth } else { Device::pinned_bandwidth };
+        let known = self.bandwidths.get(&(device, copying)).copied();
+        let bandwidth =
+            self.cluster.together(|| known.map_or_else(|| measure(&self.manager.open(device)?), Ok));
+        let bandwidth = bandwidth.map_err(|error| Failure::In("timing a copy".into(), error))?;
+        self.bandwidths.insert((device, copying), bandwidth);
         Ok(bandwidth)
     }
 }

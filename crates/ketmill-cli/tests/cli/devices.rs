@@ -13,7 +13,7 @@ fn with_env(variables: &[(&str, &str)], arguments: &str) -> Output {
 
 /// The entry of `ketmill devices` whose name starts so. `KETMILL_TEST_REQUIRE` lists the back ends that
 /// must have it.
-fn find(backend: &str, name: &str, variables: &[(&str, &str)]) -> Option<Value> {
+pub fn find(backend: &str, name: &str, variables: &[(&str, &str)]) -> Option<Value> {
     let listing = with_env(variables, "devices --json").json();
     let starts = |entry: &Value, field: &str, start| entry[field].as_str().unwrap().starts_with(start);
     let found = listing["devices"]

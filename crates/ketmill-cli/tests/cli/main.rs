@@ -1,8 +1,10 @@
 //! The `ketmill` command, run as a user runs it.
 
 mod bench;
+mod cluster;
 mod devices;
 mod examples;
+mod pages;
 mod run;
 
 use std::io::Write;
@@ -32,9 +34,13 @@ impl Output {
 }
 
 fn command(arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_ketmill"));
-    command.args(arguments.split(' ')).current_dir(ROOT);
-    for setting in ["KETMILL_DEVICE", "KETMILL_MAX_MEMORY", "KETMILL_THREADS"] {
+    in_project(env!("CARGO_BIN_EXE_ketmill"), arguments.split(' '))
+}
+
+fn in_project<'a>(program: &str, arguments: impl IntoIterator<Item = &'a str>) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(ROOT);
+    for setting in ["KETMILL_DEVICE", "KETMILL_MAX_MEMORY", "KETMILL_MAX_HOST_MEMORY", "KETMILL_THREADS"] {
         command.env_remove(setting);
     }
     // Without the second, Mesa's Vulkan layer complains on the standard error.

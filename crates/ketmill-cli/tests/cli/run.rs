@@ -21,8 +21,11 @@ fn the_json_has_the_documented_fields_and_defaults() {
     );
     assert!(object.remove("seed").unwrap().is_u64());
     assert!(object.remove("peak_memory").unwrap().as_u64() >= Some(64));
+    let shares = json!([{"rank": 0, "device": "cpu", "pages": 1, "host_pages": 0}]);
+    assert_eq!(object.remove("placement").unwrap()["shares"], shares);
     let expected = json!({
-        "subgroup_size": 1, "kernels_compiled": 0,
+        "subgroup_size": 1, "kernels_compiled": 0, "peak_host_memory": 0, "ranks": 1,
+        "traffic": {"exchanges": 0, "within_devices": 0, "between_devices": 0, "with_host": 0},
         "counts": {"01": 1024}, "shots": 1024, "qubits": 2, "device": "cpu", "precision": "f64",
         "amplitudes": {"01": [0.0, 1.0], "10": [0.0, 0.0]},
     });

@@ -11,7 +11,9 @@ mod prefetch;
 mod program;
 mod storage;
 mod tile;
+pub(crate) mod view;
 
+use std::any::Any;
 use std::num::NonZero;
 use std::sync::Arc;
 
@@ -115,7 +117,7 @@ impl Cpu {
             pins_subgroups: false,
             pci: None,
             limits: Limits::new(0, kind, 1, 0),
-            speed: Speed { multiply_adds, f64_slowdown: 2.0, bytes, latency: 10e-6 },
+            speed: Speed { multiply_adds, f64_slowdown: 2.0, bytes, link_bytes: 8e9, latency: 10e-6 },
         };
         let options = Options { workers: options.workers.sharing_all(options.shrunk), ..options };
         Ok(Arc::new(Self { ledger: Ledger::new(options.max_memory), options, info }))
@@ -188,5 +190,10 @@ impl Device for Cpu {
             Precision::F32 => self.buffer::<f32>(spec, shape),
             _ => self.buffer::<f64>(spec, shape),
         }
+    }
+
+    fn reaches(&self, other: &dyn Device) -> bool {
+        let lanes = |cpu: &Self| cpu.options.instructions.lane_bits(Precision::F32);
+        (other as &dyn Any).downcast_ref().is_some_and(|other| lanes(other) == lanes(self))
     }
 }

@@ -1,16 +1,19 @@
-//! States in host memory, and the ways to read them.
+//! The CPU's states, and their copies to and from other memory.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use fearless_simd::SimdFloatElement;
 use half::f16;
-use ketmill_kernel::{Pass, Subcube, deposit, ones, subsets};
+use ketmill_kernel::{Pass, Subcube, Trade};
 use num_complex::Complex64;
+use smallvec::smallvec;
 
 use super::memory::Allocation;
+use super::view::{View, index};
 use super::{InstructionSet, tile};
-use crate::buffer::Storage;
+use crate::buffer::{Run, Storage, require};
+use crate::workers::PIECE_BYTES;
 use crate::{BufferSpec, Result, Target, Workers};
 
 /// A format in which reals are stored.
@@ -62,63 +65,33 @@ impl<T: Stored> CpuStorage<T> {
         Ok(Self { memory, qubits: spec.qubits, lanes, instructions, workers, real: PhantomData })
     }
 
-    fn reals(&self) -> &[T] {
-        bytemuck::cast_slice(&self.memory)
+    fn view(&self) -> View<'_, T> {
+        let chunks = smallvec![bytemuck::cast_slice(&self.memory)];
+        View { chunks, chunk_bits: 63, lanes: self.lanes, workers: &self.workers }
     }
 
-    /// Where the real part at an address is. The imaginary part is `lanes` further.
-    fn index(&self, address: u64) -> usize {
-        2 * address as usize - (address as usize & (self.lanes - 1))
+    /// The reals of ascending runs, each given by its address and its bytes.
+    fn runs_mut(&mut self, runs: impl Iterator<Item = (u64, usize)>) -> impl Iterator<Item = &mut [T]> {
+        let (mut rest, mut passed) = (bytemuck::cast_slice_mut::<u8, T>(&mut self.memory), 0);
+        runs.map(move |(address, bytes)| {
+            let (start, length) = (2 * address as usize, bytes / size_of::<T>());
+            let run;
+            (run, rest) = std::mem::take(&mut rest)[start - passed..].split_at_mut(length);
+            passed = start + length;
+            run
+        })
     }
+}
 
-    fn amplitude(&self, reals: &[T], address: u64) -> Complex64 {
-        let index = self.index(address);
-        Complex64::new(reals[index].into(), reals[index + self.lanes].into())
-    }
-
-    fn weight(&self, cube: Subcube) -> f64 {
-        let reals = self.reals();
-        // Four reals at a time, in separate sums, where whole groups lie side by side.
-        let run_bits = cube.free.trailing_ones();
-        if 1 << run_bits < self.lanes {
-            return subsets(cube.free).map(|bits| self.amplitude(reals, cube.origin | bits).norm_sqr()).sum();
-        }
-        let mut sums = [0.0; 4];
-        for bits in subsets(cube.free >> run_bits << run_bits) {
-            for four in reals[self.index(cube.origin | bits)..][..2 << run_bits].as_chunks::<4>().0 {
-                for (sum, &x) in sums.iter_mut().zip(four) {
-                    *sum += x.into() * x.into();
-                }
-            }
-        }
-        sums.iter().sum()
-    }
-
-    /// Locates targets that have one origin, in a single walk.
-    fn walk(&self, scanned: u64, targets: &[Target]) -> Vec<u64> {
-        let (reals, origin) = (self.reals(), targets[0].origin);
-        let mut results = Vec::with_capacity(targets.len());
-        let (mut passed, mut found) = (0.0, origin);
-        for address in subsets(scanned).map(|bits| origin | bits) {
-            let weight = self.amplitude(reals, address).norm_sqr();
-            found = if weight == 0.0 { found } else { address };
-            passed += weight;
-            while targets[results.len()].weight < passed {
-                results.push(found);
-                if results.len() == targets.len() {
-                    return results;
-                }
-            }
-        }
-        results.resize(targets.len(), found);
-        results
-    }
+/// Pairs the pieces of two runs, for threads to share.
+fn pieces<'a, T, U>(to: &'a mut [T], from: &'a [U]) -> impl Iterator<Item = (&'a mut [T], &'a [U])> {
+    to.chunks_mut(PIECE_BYTES / size_of::<T>()).zip(from.chunks(PIECE_BYTES / size_of::<U>()))
 }
 
 impl<T: Stored> Storage for CpuStorage<T> {
     fn write(&mut self, address: u64, values: &[Complex64]) -> Result<()> {
         for (address, value) in (address..).zip(values) {
-            let index = self.index(address);
+            let index = index(address, self.lanes);
             let reals: &mut [T] = bytemuck::cast_slice_mut(&mut self.memory);
             (reals[index], reals[index + self.lanes]) = (T::nearest(value.re), T::nearest(value.im));
         }
@@ -129,6 +102,57 @@ impl<T: Stored> Storage for CpuStorage<T> {
         let bytes = 2 * size_of::<T>();
         let range = addresses.start as usize * bytes..addresses.end as usize * bytes;
         self.workers.copy(&mut self.memory[range.clone()], &source.same_kind::<Self>()?.memory[range])
+    }
+
+    fn trade(&mut self, other: &mut dyn Storage, trade: Trade) -> Result<()> {
+        let (other, workers) = (other.same_kind_mut::<Self>()?, self.workers.clone());
+        require(other.lanes == self.lanes, "copies within one device")?;
+        let cubes = trade.cubes().map(|cube| cube.in_runs(self.lanes.ilog2()));
+        // Each thread takes stretches of addresses, and steps through the runs in them.
+        let stretch_bits = (PIECE_BYTES / size_of::<[T; 2]>()).ilog2().min(self.qubits);
+        let within = cubes.map(|cube| cube.within(Subcube::below(stretch_bits).free));
+        let run_bits = within[0].free.trailing_ones();
+        let [own, others] = cubes.map(|cube| {
+            let starts = cube.within(u64::MAX << stretch_bits).addresses();
+            starts.map(move |start| (start, size_of::<[T; 2]>() << stretch_bits))
+        });
+        let stretches = self.runs_mut(own).zip(other.runs_mut(others)).collect();
+        workers.for_each(stretches, 2 * cubes[0].size(), |(own, other)| {
+            let [here, there] = within.map(|cube| cube.within(u64::MAX << run_bits).addresses());
+            for (here, there) in here.zip(there) {
+                let own = &mut own[2 * here as usize..][..2 << run_bits];
+                let other = &mut other[2 * there as usize..][..2 << run_bits];
+                if trade.both_ways { own.swap_with_slice(other) } else { own.copy_from_slice(other) }
+            }
+        })
+    }
+
+    fn export(&self, runs: Vec<Run<&mut [u8]>>) -> Result<()> {
+        let (reals, lanes): (&[T], _) = (bytemuck::cast_slice(&self.memory), self.lanes);
+        let work = runs.iter().map(|run| run.1.len() as u64 / 4).sum();
+        let all = runs.into_iter().flat_map(|(address, to)| pieces(to, &reals[2 * address as usize..]));
+        self.workers.for_each(all.collect(), work, |(to, from)| {
+            let to: &mut [[T; 2]] = bytemuck::cast_slice_mut(to);
+            for (to, from) in to.chunks_exact_mut(lanes).zip(from.chunks_exact(2 * lanes)) {
+                to.iter_mut()
+                    .zip(from.iter().zip(&from[lanes..]))
+                    .for_each(|(to, (&re, &im))| *to = [re, im]);
+            }
+        })
+    }
+
+    fn import(&mut self, runs: Vec<Run<&[u8]>>) -> Result<()> {
+        let (workers, lanes) = (self.workers.clone(), self.lanes);
+        let work = runs.iter().map(|run| run.1.len() as u64 / 4).sum();
+        let own = self.runs_mut(runs.iter().map(|(address, from)| (*address, from.len())));
+        let all = own.zip(&runs).flat_map(|(to, (_, from))| pieces(to, from));
+        workers.for_each(all.collect(), work, |(to, from)| {
+            let from: &[[T; 2]] = bytemuck::cast_slice(from);
+            for (to, from) in to.chunks_exact_mut(2 * lanes).zip(from.chunks_exact(lanes)) {
+                let (res, ims) = to.split_at_mut(lanes);
+                res.iter_mut().zip(ims).zip(from).for_each(|((re, im), from)| [*re, *im] = *from);
+            }
+        })
     }
 
     fn run(&mut self, pass: &Pass, outer: u64) -> Result<()> {
@@ -147,27 +171,14 @@ impl<T: Stored> Storage for CpuStorage<T> {
     }
 
     fn weights(&self, cube: Subcube, kept: u64) -> Result<Vec<f64>> {
-        self.workers.map(1 << kept.count_ones(), 1 << cube.free.count_ones(), |number| {
-            self.weight(Subcube {
-                origin: cube.origin | deposit(number as u64, kept),
-                free: cube.free & !kept,
-            })
-        })
+        self.view().weights(cube, kept)
     }
 
     fn locate(&self, scanned: u64, targets: &[Target]) -> Result<Vec<u64>> {
-        let groups: Vec<&[Target]> = targets.chunk_by(|a, b| a.origin == b.origin).collect();
-        let work = (groups.len() as u64) << scanned.count_ones();
-        Ok(self.workers.map(groups.len(), work, |group| self.walk(scanned, groups[group]))?.concat())
+        self.view().locate(scanned, targets)
     }
 
     fn gather(&self, origin: u64, masks: &[u64]) -> Result<Vec<Complex64>> {
-        let reals = self.reals();
-        self.workers.map(1 << masks.len(), 16 << masks.len(), |number| {
-            self.amplitude(
-                reals,
-                ones(number as u64).fold(origin, |address, bit| address ^ masks[bit as usize]),
-            )
-        })
+        self.view().gather(origin, masks)
     }
 }

@@ -15,9 +15,11 @@ pub mod print;
 pub mod probe;
 pub mod readout;
 mod tile;
+mod trade;
 
 pub use config::KernelConfig;
 pub use encode::encode;
+pub use trade::trade;
 
 /// Names one of the kernels. Each has the state as its first buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,15 +34,18 @@ pub enum KernelId {
     Locate,
     /// See [`readout::gather`].
     Gather,
+    /// See [`trade`].
+    Trade,
 }
 
 impl KernelId {
     /// Every kernel.
-    pub const ALL: [Self; 5] = [Self::Tile, Self::BatchTile, Self::Weights, Self::Locate, Self::Gather];
+    pub const ALL: [Self; 6] =
+        [Self::Tile, Self::BatchTile, Self::Weights, Self::Locate, Self::Gather, Self::Trade];
 
     /// The name of its entry point.
     pub fn name(self) -> &'static str {
-        ["tile", "batch_tile", "weights", "locate", "gather"][self as usize]
+        ["tile", "batch_tile", "weights", "locate", "gather", "trade"][self as usize]
     }
 
     /// The shared memory of a group.
@@ -50,7 +55,7 @@ impl KernelId {
                 config.precision.arithmetic().amplitude_bytes() << config.register_bits
             }
             Self::Weights => config.sum_bytes(),
-            Self::Locate | Self::Gather => 0,
+            Self::Locate | Self::Gather | Self::Trade => 0,
         };
         of_a_thread * config.threads()
     }
@@ -62,6 +67,7 @@ impl KernelId {
             Self::Weights => readout::weights_kernel(config),
             Self::Locate => readout::locate_kernel(config),
             Self::Gather => readout::gather_kernel(config),
+            Self::Trade => trade::kernel(config),
         }
     }
 }

@@ -1,7 +1,13 @@
 //! The size of a run, and the time that it should take.
 
-use ketmill_device::{BufferSpec, Device, DeviceInfo};
+use ketmill_device::DeviceInfo;
 use ketmill_kernel::Precision;
+
+use crate::Result;
+use crate::pager::Pager;
+
+/// The seconds that a job would take with its pages in some place. It plans the whole job to tell.
+pub type Estimate<'a> = &'a dyn Fn(&Pager) -> Result<f64>;
 
 /// The size of a run, over all its branches.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,11 +40,5 @@ impl Job {
             self.updates / 15.0 + 3.0 * self.summed,
             self.reads,
         )
-    }
-
-    /// The buffer of one of its states, which is at least a tile.
-    pub fn spec(&self, device: &dyn Device, precision: Precision) -> BufferSpec {
-        let qubits = self.wires.max(device.shape(precision, self.wires).min_tile_bits);
-        BufferSpec { qubits, members: 1, precision }
     }
 }

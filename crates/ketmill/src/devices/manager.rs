@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::num::NonZero;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use ketmill_device::cpu::{self, Cpu};
-use ketmill_device::{Backend, DeviceId, DeviceInfo, GpuOptions, KernelCounts, MemoryUse, Workers};
+use ketmill_device::{
+    Backend, DeviceId, DeviceInfo, GpuOptions, HostMemory, KernelCounts, MemoryUse, Workers,
+};
 use ketmill_kernel::Precision;
 
 use super::choice::Devices;
 use super::{DeviceChoice, DeviceOptions};
-use crate::{Error, ErrorKind, Result};
-
-pub(super) type Opened = Arc<dyn ketmill_device::Device>;
+use crate::pager::Opened;
+use crate::{Error, ErrorKind, Result, lock};
 
 /// Lists devices, and opens each when it is first needed. Clones share their devices, from any thread.
 ///
@@ -37,6 +38,7 @@ struct Shared {
     options: DeviceOptions,
     default: Mutex<DeviceChoice>,
     workers: Workers,
+    host: HostMemory,
     /// Each has its own lock, so that a slow start holds up no other device.
     slots: Mutex<HashMap<DeviceId, Arc<Mutex<Option<Opened>>>>>,
 }
@@ -65,10 +67,6 @@ pub struct Absent {
 #[derive(Clone)]
 pub struct Device(pub(crate) Opened);
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub(super) fn unusable(id: DeviceId, cause: impl fmt::Display) -> Error {
     Error::new(ErrorKind::Device, format_args!("cannot use {id}: {cause}"))
 }
@@ -81,9 +79,10 @@ impl DeviceManager {
     /// If an option or an environment variable has an invalid value.
     pub fn new(options: DeviceOptions) -> Result<Self> {
         let options = options.complete()?;
-        let default = Mutex::new(options.device.unwrap_or_default());
+        let default = Mutex::new(options.device.clone().unwrap_or_default());
         let workers = Workers::new(options.threads.and_then(NonZero::new));
-        Ok(Self(Arc::new(Shared { options, default, workers, slots: Mutex::default() })))
+        let host = HostMemory::new(options.max_host_memory);
+        Ok(Self(Arc::new(Shared { options, default, workers, host, slots: Mutex::default() })))
     }
 
     /// The manager of every [`Simulator`](crate::Simulator) that is given no other. Its options come from the
@@ -105,7 +104,7 @@ impl DeviceManager {
 
     /// Where a run goes if it names no device.
     pub fn default_device(&self) -> DeviceChoice {
-        *lock(&self.0.default)
+        lock(&self.0.default).clone()
     }
 
     /// Changes that for the runs that start from now on.
@@ -153,6 +152,15 @@ impl DeviceManager {
         Ok(Device(Arc::clone(slot.insert(device))))
     }
 
+    /// The ledger of the pages that wait in host memory, with the limit as it is now.
+    ///
+    /// # Errors
+    ///
+    /// If the system does not tell its free memory.
+    pub fn host_memory(&self) -> Result<MemoryUse> {
+        Ok(self.0.host.memory(u64::MAX)?)
+    }
+
     fn start(&self, id: DeviceId) -> Result<Opened> {
         let DeviceOptions { max_memory, subgroup_size, ref cache_dir, .. } = *self.options();
         let workers = self.0.workers.clone();
@@ -183,8 +191,8 @@ impl Devices for DeviceManager {
         Ok(self.open(id)?.0)
     }
 
-    fn max_memory(&self) -> Option<u64> {
-        self.options().max_memory
+    fn host(&self) -> &HostMemory {
+        &self.0.host
     }
 }
 

@@ -23,6 +23,9 @@ pub struct DeviceOptions {
     /// `KETMILL_MAX_MEMORY`, such as `8GiB`: the most bytes of states on each device. The default is what is
     /// free, less a margin.
     pub max_memory: Option<u64>,
+    /// `KETMILL_MAX_HOST_MEMORY`: the most bytes of pages that wait in host memory for a GPU. With zero, none does.
+    /// The default is what is free, less a margin.
+    pub max_host_memory: Option<u64>,
     /// `KETMILL_CACHE_DIR`: where compiled kernels are kept. The default is the user's folder for caches.
     pub cache_dir: Option<PathBuf>,
     /// `KETMILL_THREADS`: the threads of the CPU, up to 1024. The default, and zero, mean one for each core.
@@ -49,10 +52,13 @@ impl DeviceOptions {
         if let Some(threads) = threads.filter(|&threads| threads > MOST_THREADS) {
             return Err(Error::input(format_args!("{threads} threads are past the limit of {MOST_THREADS}")));
         }
+        let size =
+            |given: Option<u64>, name| parsed(given.map(ByteSize), name).map(|size| size.map(|size| size.0));
         let usual_dir = || Some(ProjectDirs::from("", "", "ketmill")?.cache_dir().to_owned());
         Ok(Self {
             device: parsed(self.device, "KETMILL_DEVICE")?,
-            max_memory: parsed(self.max_memory.map(ByteSize), "KETMILL_MAX_MEMORY")?.map(|size| size.0),
+            max_memory: size(self.max_memory, "KETMILL_MAX_MEMORY")?,
+            max_host_memory: size(self.max_host_memory, "KETMILL_MAX_HOST_MEMORY")?,
             cache_dir: self
                 .cache_dir
                 .or_else(|| variable("KETMILL_CACHE_DIR").map(PathBuf::from))

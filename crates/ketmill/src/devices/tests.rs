@@ -3,17 +3,17 @@
 use std::cell::RefCell;
 
 use ketmill_device::cpu::{Cpu, Options};
-use ketmill_device::{Backend, DeviceId, DeviceInfo, DeviceKind, GpuOptions, Speed, emulator};
+use ketmill_device::{Backend, DeviceId, DeviceInfo, DeviceKind, GpuOptions, HostMemory, Speed, emulator};
 use ketmill_kernel::Precision::{self, F32, F64};
 
 use super::choice::Devices;
-use super::manager::Opened;
 use super::{DeviceChoice, Job};
+use crate::pager::{Opened, Pager};
 use crate::selftest::tests::SHRUNK;
-use crate::{Error, ErrorKind, Result};
+use crate::{Cluster, Error, ErrorKind, Result};
 
-/// A CPU with 1 GiB, some GPUs, and a log of what has been listed and opened.
-struct Machine(Vec<DeviceInfo>, RefCell<Vec<String>>);
+/// A CPU with 1 GiB, some GPUs, a log of what has been listed and opened, and host memory for pages.
+struct Machine(Vec<DeviceInfo>, RefCell<Vec<String>>, HostMemory);
 
 impl Devices for Machine {
     fn devices_of(&self, backend: Backend) -> Result<Vec<DeviceInfo>> {
@@ -30,8 +30,8 @@ impl Devices for Machine {
         Ok(emulator::open(info.clone(), 64, &GpuOptions::default())?)
     }
 
-    fn max_memory(&self) -> Option<u64> {
-        None
+    fn host(&self) -> &HostMemory {
+        &self.2
     }
 }
 
@@ -40,7 +40,8 @@ fn gpu(backend: usize, index: usize, model: &str, change: impl FnOnce(&mut Devic
     let mut info = emulator::describe(SHRUNK);
     (info.id, info.model, info.memory) =
         (DeviceId { backend: Backend::GPUS[backend], index }, model.into(), 5 << 30);
-    info.speed = Speed { multiply_adds: 1e16, f64_slowdown: 1.0, bytes: 1e16, latency: 0.0 };
+    info.speed =
+        Speed { multiply_adds: 1e16, f64_slowdown: 1.0, bytes: 1e16, link_bytes: 1e16, latency: 0.0 };
     change(&mut info);
     info
 }
@@ -53,9 +54,13 @@ fn choose(
     updates: f64,
     precision: Precision,
 ) -> (String, String) {
-    let machine = Machine(gpus.to_vec(), RefCell::default());
-    let chosen = choice.device_for(&Job { wires, updates, ..Job::default() }, precision, &machine);
-    let chosen = chosen.map_or_else(|error| error.to_string(), |device| device.info().id.to_string());
+    let machine = Machine(gpus.to_vec(), RefCell::default(), HostMemory::new(Some(0)));
+    let job = Job { wires, updates, ..Job::default() };
+    let chosen = choice.place(&job, &|_| Ok(0.0), precision, &machine, &Cluster::default());
+    let names = |pager: &Pager| {
+        DeviceChoice::Named(pager.placement().shares.iter().map(|share| share.device).collect())
+    };
+    let chosen = chosen.map_or_else(|error| error.to_string(), |pager| names(&pager).to_string());
     let short = |text: String| {
         text.replace(&Backend::GPUS[0].to_string(), "a").replace(&Backend::GPUS[1].to_string(), "b")
     };
@@ -97,15 +102,42 @@ fn a_card_that_is_too_small_is_not_tried_again_under_another_back_end() {
     ];
     assert_auto(&gpus, 29, F64, "b:1", "a a:0 b b:1");
     let (error, _) = choose(&gpus, DeviceChoice::Auto, 30, 1e15, F64);
-    assert!(error.contains("b:1 has 9395240960 bytes (8.8 GiB) free; precision f32"), "{error}");
+    assert!(error.contains("a:0,b:1 have 14495514624 bytes (13.5 GiB) free"), "{error}");
+    assert!(error.ends_with("; precision f32 needs half as much, and fits"), "{error}");
 }
 
 #[test]
-fn what_one_back_end_lacks_another_may_have() {
+fn as_few_cards_as_it_takes_share_a_state_that_none_has_room_for() {
+    let gpus = Vec::from_iter((0..5).map(|index| gpu(0, index, "card", |_| {})));
+    assert_auto(&gpus, 29, F64, "a:0,a:1", "a a:0 a:1 a:2 a:3 a:4");
+    assert_auto(&gpus, 30, F64, "a:0,a:1,a:2,a:3", "a a:0 a:1 a:2 a:3 a:4");
+}
+
+#[test]
+fn pages_stream_only_if_the_plan_says_that_they_beat_the_cpu() {
+    let gpus = vec![gpu(0, 0, "card", |info| info.memory = 16 << 20)];
+    let machine = Machine(gpus, RefCell::default(), HostMemory::new(None));
+    let host_pages = |wires, seconds_of_streaming: f64| {
+        let estimate = |pager: &Pager| Ok(if pager.paging.streams { seconds_of_streaming } else { 1.0 });
+        let job = Job { wires, updates: 1e15, ..Job::default() };
+        let pager = DeviceChoice::Auto.place(&job, &estimate, F32, &machine, &Cluster::default()).unwrap();
+        pager.placement().shares[0].host_pages
+    };
+    // The last is more than the CPU may take.
+    assert_eq!([host_pages(22, 0.9), host_pages(22, 1.1), host_pages(28, 1.1)], [15, 0, 1023]);
+}
+
+#[test]
+fn a_state_above_the_largest_buffer_stays_on_its_card() {
     let small_buffers = gpu(0, 0, "card", |info| info.largest_buffer = 1 << 20);
-    assert_auto(&[small_buffers.clone(), gpu(1, 0, "card", |_| {})], 20, F32, "b:0", "a a:0 b b:0");
-    let (error, _) = choose(std::slice::from_ref(&small_buffers), small_buffers.id.into(), 20, 0.0, F32);
-    assert!(error.ends_with("(1.0 MiB) in its largest buffer; it fits on the device cpu"), "{error}");
+    assert_auto(&[small_buffers, gpu(1, 0, "card", |_| {})], 20, F32, "a:0", "a a:0");
+}
+
+#[test]
+fn a_named_device_without_room_points_to_the_cpu() {
+    let small = [gpu(0, 0, "card", |info| info.memory = 2 << 20)];
+    let (error, _) = choose(&small, small[0].id.into(), 20, 0.0, F32);
+    assert!(error.ends_with("a:0 has 1048576 bytes (1.0 MiB) free, with 0 bytes (0 B) for pages in host memory within the limit on that; it fits on the device cpu"), "{error}");
 }
 
 #[test]
@@ -133,13 +165,18 @@ fn shuffles_are_relied_on_as_far_as_they_are_guaranteed_and_work() {
 
 #[test]
 fn names_of_devices_are_read_back() {
-    for (text, full) in
-        [("auto", "auto"), ("cpu", "cpu"), ("cuda", "cuda:0"), ("opencl:2", "opencl:2"), ("metal", "metal:0")]
-    {
+    for (text, full) in [
+        ("auto", "auto"),
+        ("cpu", "cpu"),
+        ("cuda", "cuda:0"),
+        ("opencl:2", "opencl:2"),
+        ("metal", "metal:0"),
+        ("cuda, opencl:1,cpu,cuda", "cuda:0,opencl:1,cpu,cuda:0"),
+    ] {
         assert_eq!(text.parse::<DeviceChoice>().unwrap().to_string(), full);
     }
     assert!(
-        ["", "gpu", "cpu:1", "auto:0", "cuda:", "cuda:-1", "vulkan:x"]
+        ["", "gpu", "cpu:1", "auto:0", "cuda:", "cuda:-1", "vulkan:x", "cpu,", "auto,cpu"]
             .iter()
             .all(|text| text.parse::<DeviceChoice>().is_err())
     );

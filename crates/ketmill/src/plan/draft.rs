@@ -164,17 +164,45 @@ impl Draft {
         self.pass.ops.push(op);
     }
 
+    /// Multiplies every amplitude.
+    pub fn scale(&mut self, gain: Complex64, layout: &Layout, footprint: usize) {
+        let factor = self.factor(gain, &[], layout);
+        self.push(Op::Scale { registers: Pattern::default(), factor }, footprint);
+    }
+
     /// Ends the pass, so that the low address bits hold wires of the `next` tile, which shares enough
-    /// with this one.
-    pub fn close(mut self, next: u64, queue: &Queue, layout: &mut Layout) -> Pass {
+    /// with this one, and the high ones those that are `leaving` the pages.
+    pub fn close(mut self, next: u64, leaving: u64, queue: &Queue, layout: &mut Layout) -> Pass {
         let coalesced = self.shape.coalesced_bits;
         if self.lowest(coalesced) & !next != 0 {
             if self.shape.lane_bits == 0 { self.lead_with(next, queue) } else { self.fill_lanes(next, queue) }
         }
-        let (first, rest) = self.order.split_at(coalesced as usize);
-        let (staying, leaving): (Order, Order) =
-            rest.iter().copied().partition(|wire| next & wire.mask() != 0);
-        layout.reassign(&[first, &staying, &leaving].concat());
+        let mut order = self.order.clone();
+        order[coalesced as usize..].sort_by_key(|wire| (next & wire.mask() == 0, leaving & wire.mask() != 0));
+        self.store(&order, layout)
+    }
+
+    /// Ends a pass that has no other move, so that the address bits of the tile hold these wires, the lowest the first.
+    pub fn close_in(mut self, order: &[Wire], layout: &mut Layout) -> Pass {
+        let first = &order[..self.shape.coalesced_bits as usize];
+        if self.shape.lane_bits == 0 && !self.order.starts_with(first) {
+            self.push_exchange(order.into());
+        }
+        for (lane, &wire) in first.iter().enumerate() {
+            if self.order[lane] == wire {
+                continue;
+            } else if self.lowest(self.shape.lane_bits) & wire.mask() != 0 {
+                self.push_shuffle(Wire::first_in(self.registers), wire);
+            } else if self.registers & wire.mask() == 0 {
+                self.push_exchange(self.order_trading_for(wire.mask()));
+            }
+            self.push_shuffle(wire, self.order[lane]);
+        }
+        self.store(order, layout)
+    }
+
+    fn store(mut self, order: &[Wire], layout: &mut Layout) -> Pass {
+        layout.reassign(order);
         self.pass.store = self.order.iter().map(|&wire| layout.bit(wire)).collect();
         self.pass
     }

@@ -9,7 +9,7 @@ use super::gate::{Wire, set_of};
 ///
 /// A wire that no step has targeted since it began or collapsed has one stored value. The addresses with
 /// the other value count as zero and are never read, so such a wire halves the work.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Layout {
     pub bits: Vec<AddressBit>,
     /// The wires that take both values.
@@ -45,6 +45,21 @@ impl Layout {
     /// The address in which just these wires are one.
     pub fn address(&self, wires: u64) -> u64 {
         Wire::all_in(wires).fold(0, |address, wire| address | self.bit(wire).mask())
+    }
+
+    /// The wires at these address bits.
+    pub fn at(&self, address: u64) -> u64 {
+        set_of(Wire::all_in(self.all()).filter(|&wire| self.bit(wire).mask() & address != 0))
+    }
+
+    /// The wires at the lowest address bits.
+    pub fn below(&self, bits: u32) -> u64 {
+        self.at(Subcube::below(bits).free)
+    }
+
+    /// Swaps the address bits of the wires of two sets, in pairs and in order, as far as the smaller goes.
+    pub fn swap(&mut self, a: u64, b: u64) {
+        self.by_address(a).zip(self.by_address(b)).for_each(|(a, b)| self.bits.swap(a.index(), b.index()));
     }
 
     pub fn address_test(&self, when: Pattern) -> Pattern {

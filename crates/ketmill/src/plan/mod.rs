@@ -1,7 +1,8 @@
-//! The planner: gates in, passes out. It is pure, and knows of a device only its [`Shape`].
+//! The planner: gates in, passes and exchanges out. It is pure, and knows of the devices only their [`Paging`].
 //!
-//! Gates go through [`simplify`], [`fuse`] and [`frame`] into a [`queue`] of steps. For each pass, [`search`]
-//! picks a tile, [`stages`] orders what can run on it, and the [`writer`] puts that into a [`draft`].
+//! Gates go through [`simplify`], [`fuse`] and [`frame`] into a [`queue`] of steps. If the state has pages, the wires
+//! that are [`outside`] them cut the queue into stints. For each pass of a stint, the [`tiler`] has [`search`] pick a
+//! tile, [`stages`] orders what can run on it, and the [`writer`] puts that into a [`draft`].
 
 mod draft;
 pub mod expand;
@@ -10,41 +11,44 @@ mod fuse;
 pub mod gate;
 mod layout;
 mod lean;
+mod moves;
+mod outside;
 mod owed;
+mod paging;
 mod queue;
 mod search;
 mod simplify;
 mod stages;
 #[cfg(test)]
 mod tests;
+mod tiler;
 mod writer;
 
-use ketmill_kernel::{AddressBit, Pass, Precision, Shape, Subcube};
+use std::convert::Infallible;
+use std::slice;
+
+use ketmill_kernel::{AddressBit, Pass, Precision, Subcube};
 use num_complex::Complex64;
 
-use self::draft::Draft;
 use self::frame::Frame;
 use self::fuse::Fuser;
 use self::gate::{Gate, Wire, set_of, unit};
 use self::layout::Layout;
+pub use self::paging::{Exchange, Order, Paging, Round};
 use self::queue::Queue;
-use self::search::{Effort, Limits, choose};
 use self::simplify::Simplifier;
-use self::stages::Stages;
-use self::writer::Writer;
+use self::tiler::{Stint, Tiler};
+use self::writer::{HALF_NORM, Writer};
 
-/// While this many wires are still untouched, a pass costs an eighth or less.
-const HELD_BACK: usize = 3;
-
-/// About so many steps take as long as moving the state.
-const STEPS_WORTH_A_PASS: u32 = 32;
+/// With this many wires more than make a search for a tile pay, one for the wires outside the pages does too.
+const SEARCH_MARGIN: u32 = 2;
 
 /// Plans for one state, which starts as all zeros in a buffer whose first amplitude is one.
 ///
 /// The methods that describe the state hold after a [`flush`](Self::flush).
 #[derive(Clone)]
 pub struct Planner {
-    shape: Shape,
+    paging: Paging,
     precision: Precision,
     /// A small state has none, as its gates run in less time than they take to simplify.
     simplifier: Option<Simplifier>,
@@ -54,11 +58,19 @@ pub struct Planner {
 }
 
 impl Planner {
-    /// `wires` is at least the smallest tile, and below 64.
-    pub fn new(wires: u32, shape: Shape, precision: Precision) -> Self {
-        let simplifier = (wires + 3 >= shape.search_bits).then(|| Simplifier::new(wires as usize));
+    pub fn new(paging: Paging, precision: Precision) -> Self {
+        let wires = paging.wires;
+        let simplifier = (wires + 3 >= paging.shapes[0].search_bits).then(|| Simplifier::new(wires as usize));
         let (fuser, frame) = (Fuser::new(wires as usize), Frame::new(wires as usize, simplifier.is_some()));
-        Self { shape, precision, simplifier, fuser, frame, layout: Layout::new(wires) }
+        Self { paging, precision, simplifier, fuser, frame, layout: Layout::new(wires) }
+    }
+
+    /// Before the first gate: the buffer holds a state of the lowest wires instead, each at the address bit of its
+    /// number. Returns the norm with which that must be stored.
+    pub fn start_from(&mut self, wires: u32) -> f64 {
+        let norm = if self.precision == Precision::F16 { HALF_NORM } else { 1.0 };
+        (self.layout.live, self.layout.scale) = (Subcube::below(wires).free, norm.recip());
+        norm
     }
 
     pub fn push(&mut self, gate: Gate) {
@@ -81,93 +93,127 @@ impl Planner {
             && self.simplifier.as_ref().is_none_or(Simplifier::is_empty)
     }
 
-    /// Plans every gate so far. Each pass goes to `run` as soon as it is known, so that a device works
-    /// while the next is planned, with the share of the steps that are then done.
-    pub fn flush<E>(&mut self, mut run: impl FnMut(&Pass, f64) -> Result<(), E>) -> Result<(), E> {
+    /// Plans every gate so far. Each order goes to `obey` as soon as it can, so that the devices work while the
+    /// next is planned, with the share of the steps that are then done.
+    pub fn flush<E>(&mut self, mut obey: impl FnMut(Order, f64) -> Result<(), E>) -> Result<(), E> {
         if let Some(simplifier) = &mut self.simplifier {
             simplifier.drain(|gate| self.fuser.push(gate, &mut self.frame));
         }
         self.fuser.close(self.layout.all(), &mut self.frame);
         self.frame.finish();
         let mut queue = std::mem::take(&mut self.frame.queue);
-        let mut writer = Writer::new(self.precision, self.shape.capacity, self.simplifier.is_some());
-        let (total, mut open) = (queue.len(), None::<Draft>);
-        while !(queue.is_empty() && writer.is_done()) {
-            let tile = match open.take() {
-                Some(draft) => {
-                    let tile = self.choose_tile(&queue, draft.tile);
-                    run(
-                        &draft.close(tile, &queue, &mut self.layout),
-                        1.0 - queue.len() as f64 / total as f64,
-                    )?;
-                    tile
-                }
-                None => self.first_tile(&queue),
-            };
-            let (effort, layout) = (self.effort(self.layout.live | tile), &mut self.layout);
-            open = Some(
-                Stages { shape: self.shape, effort, layout, writer: &mut writer }.fill(&mut queue, tile),
-            );
-        }
-        open.map_or(Ok(()), |draft| run(&draft.close(u64::MAX, &queue, &mut self.layout), 1.0))
-    }
-
-    fn effort(&self, wires: u64) -> Effort {
-        match wires.count_ones().checked_sub(self.shape.search_bits) {
-            None => Effort::FirstFit,
-            Some(0..3) => Effort::Greedy,
-            Some(_) => Effort::Thorough,
+        let (total, mut writer) = (queue.len().max(1), self.writer(0));
+        let mut stint = self.first_stint(&mut queue);
+        loop {
+            let later = queue.len();
+            let done = |left: usize| 1.0 - (left + later) as f64 / total as f64;
+            let mut next = (later > 0).then(|| {
+                // The choice looks to the end of this stint, by which all its targets take both values.
+                let layout = Layout { live: self.layout.live | stint.steps.targets(), ..self.layout.clone() };
+                let wires = layout.all() & !self.outside(&queue, &layout, false);
+                stint.leaving = stint.wires & !wires;
+                stint.is_last = self.paging.shapes.len() > 1;
+                self.stint(queue.take_up_to(usize::MAX, wires), wires)
+            });
+            let (wires, leaving) = (stint.wires, stint.leaving);
+            self.run(stint, next.as_mut(), &mut writer, |round, left| obey(Order::Run(round), done(left)))?;
+            let Some(next) = next else { return Ok(()) };
+            let left = next.steps.len() + queue.len() - later;
+            obey(Order::Exchange(self.exchange(leaving, next.wires & !wires)), done(left))?;
+            stint = next;
         }
     }
 
-    fn first_tile(&mut self, queue: &Queue) -> u64 {
+    fn writer(&self, shape: usize) -> Writer {
+        Writer::new(self.precision, self.paging.shapes[shape].capacity, self.simplifier.is_some())
+    }
+
+    fn outside(&self, queue: &Queue, layout: &Layout, is_free: bool) -> u64 {
+        let searches = self.paging.wires >= self.paging.shapes[0].search_bits + SEARCH_MARGIN;
+        outside::choose(queue, &self.paging, layout, is_free, searches)
+    }
+
+    fn stint(&self, steps: Queue, wires: u64) -> Stint {
+        Stint { steps, wires, leaving: 0, run_bits: self.paging.run_bits, is_last: true }
+    }
+
+    fn first_stint(&mut self, queue: &mut Queue) -> Stint {
         let all = self.layout.all();
-        if self.layout.cube() != Subcube::default() {
-            return self
-                .choose_tile(queue, set_of(self.layout.by_address(all).take(self.shape.low_bits as usize)));
+        if self.paging.inner_bits == self.paging.wires {
+            return self.stint(std::mem::take(queue), all);
         }
-        // Only address zero holds data, so the wires can still have any address bits.
-        let tile = self.choose_tile(queue, all);
-        let (mut order, mut rest) = (Vec::new(), tile);
-        for _ in 0..self.shape.coalesced_bits {
-            order.push(queue.needed_last(rest));
-            rest &= !set_of(order.iter().copied());
+        if self.layout.cube() == Subcube::default() {
+            // Only address zero holds data, so the wires can still have any address bits.
+            let outside = self.outside(queue, &self.layout, true);
+            self.layout.reassign(&Vec::from_iter(Wire::all_in(all & !outside).chain(Wire::all_in(outside))));
         }
-        order.extend(Wire::all_in(rest).chain(Wire::all_in(all & !tile)));
-        self.layout.reassign(&order);
-        tile
+        let wires = self.layout.below(self.paging.inner_bits);
+        self.stint(queue.take_up_to(usize::MAX, wires), wires)
     }
 
-    /// A tile with enough wires of `anchors` to fill the low address bits.
-    fn choose_tile(&self, queue: &Queue, anchors: u64) -> u64 {
-        let (shape, live, all) = (&self.shape, self.layout.live, self.layout.all());
-        let limits = Limits::new(shape.max_tile_bits, anchors, shape.low_bits);
-        let effort = self.effort(live | queue.targets());
-        let mut best = None;
-        let mut unbounded = || *best.get_or_insert_with(|| choose(queue, &limits, effort));
-        // First do what can be done while the state is a fraction of its final size.
-        let has_choice = effort > Effort::FirstFit && queue.targets() & !live != 0;
-        let held = if has_choice { queue.least_awaited(!live, HELD_BACK) } else { Vec::new() };
-        let early = (1..=held.len()).rev().find_map(|count| {
-            let limits = limits.at_most(0, set_of(held[..count].iter().copied()));
-            let choice = choose(queue, &limits, Effort::Greedy);
-            // A pass must be worth its traffic, and do as much for that as a whole one would.
-            let pays = choice.steps >= STEPS_WORTH_A_PASS >> count
-                && (count == HELD_BACK || choice.steps << count >= unbounded().steps);
-            pays.then_some(choice)
-        });
-        let mut tile = early.unwrap_or_else(unbounded).wires;
+    /// Gives `obey` the passes of a stint, with the number of its steps that are then left.
+    fn run<E>(
+        &mut self,
+        stint: Stint,
+        next: Option<&mut Stint>,
+        writer: &mut Writer,
+        mut obey: impl FnMut(Round, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (shape, wires, leaving) = (self.paging.shapes[0], stint.wires, stint.leaving);
+        let followers: Vec<_> = (1..self.paging.shapes.len())
+            .map(|number| {
+                let (shape, mut layout, mut passes) =
+                    (self.paging.shapes[number], self.layout.clone(), Vec::new());
+                let mut tiler = Tiler { shape, layout: &mut layout, writer: &mut self.writer(number) };
+                let Ok(()) = tiler.run(stint.clone(), None, |pass, _| {
+                    passes.push(pass);
+                    Ok::<_, Infallible>(())
+                });
+                (shape, layout, passes)
+            })
+            .collect();
 
-        let mut top_up = |from: u64, counted: u64, to: u32| {
-            let missing = to.saturating_sub((tile & counted).count_ones()) as usize;
-            tile |= set_of(self.layout.by_address(from & !tile).take(missing));
+        let (mut held, holds) = (Vec::new(), self.paging.streams || !followers.is_empty());
+        let mut emit = |pass: Pass, left| {
+            if holds {
+                held.push(pass);
+                return Ok(());
+            }
+            obey(Round { passes: &[slice::from_ref(&pass)], after: pass.written() }, left)
         };
-        top_up(anchors & live, anchors, shape.low_bits);
-        top_up(anchors, anchors, shape.low_bits);
-        top_up(anchors & live, all, shape.max_tile_bits);
-        top_up(live, all, shape.max_tile_bits);
-        top_up(all, all, shape.min_tile_bits);
-        tile
+        Tiler { shape, layout: &mut self.layout, writer }.run(stint, next, &mut emit)?;
+        if leaving != 0 {
+            let goal = self.lifted(wires, leaving);
+            moves::rearrange(shape, wires, &mut self.layout, &goal)
+                .into_iter()
+                .try_for_each(|pass| emit(pass, 0))?;
+        }
+        if held.is_empty() {
+            return Ok(());
+        }
+        let mut all = vec![held];
+        for (shape, mut layout, mut passes) in followers {
+            passes.extend(moves::rearrange(shape, wires, &mut layout, &self.layout));
+            all.push(passes);
+        }
+        obey(Round { passes: &Vec::from_iter(all.iter().map(Vec::as_slice)), after: self.layout.cube() }, 0)
+    }
+
+    /// The layout in which each leaving wire that is within a run has swapped with one above it that stays.
+    fn lifted(&self, wires: u64, leaving: u64) -> Layout {
+        let (mut goal, low) = (self.layout.clone(), self.layout.below(self.paging.run_bits));
+        let high = |among: u64| goal.by_address(wires & !leaving & !low & among);
+        let places = high(goal.live).chain(high(!goal.live)).take((leaving & low).count_ones() as usize);
+        goal.swap(leaving & low, set_of(places));
+        goal
+    }
+
+    fn exchange(&mut self, leaving: u64, arriving: u64) -> Exchange {
+        let (source, [inner, outer]) =
+            (self.layout.cube(), [leaving, arriving].map(|wires| self.layout.address(wires)));
+        self.layout.swap(leaving, arriving);
+        let part = source.free & Subcube::below(self.paging.inner_bits).free & !inner;
+        Exchange { inner, outer, part, source, after: self.layout.cube() }
     }
 
     /// The addresses that hold data. Every other amplitude is zero.
@@ -179,6 +225,11 @@ impl Planner {
     pub fn place(&self, wire: Wire) -> (AddressBit, bool) {
         let wire = self.frame.name(wire);
         (self.layout.bit(wire), self.frame.flipped(wire))
+    }
+
+    /// The same for every wire.
+    pub fn places(&self) -> impl Iterator<Item = (AddressBit, bool)> {
+        Wire::all_in(self.layout.all()).map(|wire| self.place(wire))
     }
 
     /// The true amplitudes are the stored ones times this.

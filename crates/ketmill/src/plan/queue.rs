@@ -63,6 +63,21 @@ impl Barred {
     }
 }
 
+/// For each step of an [outline](Queue::outline), those of `wires` that are its targets or those of a step that it
+/// must follow.
+pub fn awaited(outline: impl Iterator<Item = [u64; 2]>, wires: u64) -> impl Iterator<Item = u64> {
+    // What a step awaits if it reads each wire, and if it changes it.
+    let (mut to_read, mut to_change) = ([0; 64], [0; 64]);
+    outline.map(move |[targets, reads]| {
+        let of =
+            |table: &[u64; 64], wires| Wire::all_in(wires).fold(0, |all, wire| all | table[wire.index()]);
+        let awaits = targets & wires | of(&to_change, targets) | of(&to_read, reads);
+        Wire::all_in(targets).for_each(|wire| to_read[wire.index()] = awaits);
+        Wire::all_in(targets | reads).for_each(|wire| to_change[wire.index()] |= awaits);
+        awaits
+    })
+}
+
 /// Steps in an order in which they could run.
 #[derive(Clone, Default)]
 pub struct Queue {
@@ -110,6 +125,31 @@ impl Queue {
         }
     }
 
+    /// Puts earlier steps in front, whatever their targets.
+    pub fn prepend(&mut self, earlier: Self) {
+        self.targets |= earlier.targets;
+        self.put_back(earlier);
+    }
+
+    /// Whether a step changes any of these wires.
+    pub fn changes(&self, wires: u64) -> bool {
+        self.steps.iter().any(|step| step.targets & wires != 0)
+    }
+
+    /// Moves the steps that change these wires to the front, with those that they must follow.
+    pub fn hurry(&mut self, wires: u64) {
+        let (mut barred, mut urgent, mut others) = (Barred::default(), VecDeque::new(), VecDeque::new());
+        while let Some(step) = self.steps.pop_back() {
+            if step.targets & wires == 0 && barred.allows(&step) {
+                others.push_front(step);
+            } else {
+                barred.pass_over(&step);
+                urgent.push_front(step);
+            }
+        }
+        self.steps.extend(urgent.into_iter().chain(others));
+    }
+
     /// Offers `accept` each step that could run after those it has accepted, until no wire of `wanted`
     /// can be a target any more.
     #[inline]
@@ -127,10 +167,16 @@ impl Queue {
 
     /// Removes the steps that can run with these wires at hand.
     pub fn take(&mut self, wires: u64) -> Self {
+        self.take_up_to(WINDOW, wires)
+    }
+
+    /// The same, with any bound on their number.
+    #[inline]
+    pub fn take_up_to(&mut self, most: usize, wires: u64) -> Self {
         let (mut taken, mut passed, mut barred) = (Self::default(), Self::default(), Barred::default());
         let wanted = wires & self.targets;
         while passed.len() < WINDOW
-            && taken.len() < WINDOW
+            && taken.len() < most
             && let Some(step) = self.pop()
         {
             if barred.allows(&step) && step.targets & !wires == 0 {
@@ -147,19 +193,16 @@ impl Queue {
         taken
     }
 
+    /// The wires that each step changes, and those that it reads.
+    pub fn outline(&self) -> impl Iterator<Item = [u64; 2]> {
+        self.steps.iter().map(|step| [step.targets, step.when.mask])
+    }
+
     /// Up to `count` of the `untouched` targets that the fewest steps have to wait for, the cheapest first.
     pub fn least_awaited(&self, untouched: u64, count: usize) -> Vec<Wire> {
-        // What a step awaits if it reads each wire, and if it changes it.
-        let (mut to_read, mut to_change, mut awaited) = ([0; 64], [0; 64], Vec::new());
-        for step in self.steps.iter().take(WINDOW) {
-            let of =
-                |table: &[u64; 64], wires| Wire::all_in(wires).fold(0, |all, wire| all | table[wire.index()]);
-            let awaits =
-                step.targets & untouched | of(&to_change, step.targets) | of(&to_read, step.when.mask);
-            Wire::all_in(step.targets).for_each(|wire| to_read[wire.index()] = awaits);
-            Wire::all_in(step.targets | step.when.mask).for_each(|wire| to_change[wire.index()] |= awaits);
-            awaited.extend((step.targets != 0).then_some(awaits));
-        }
+        let awaits = self.steps.iter().zip(awaited(self.outline().take(WINDOW), untouched));
+        let mut awaited: Vec<u64> =
+            awaits.filter(|(step, _)| step.targets != 0).map(|(_, wires)| wires).collect();
         let mut left = untouched & self.targets;
         let next = || {
             let waiting = |wire: &Wire| awaited.iter().filter(|&awaits| awaits & wire.mask() != 0).count();

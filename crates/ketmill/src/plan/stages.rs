@@ -17,8 +17,9 @@ pub struct Stages<'a> {
 }
 
 impl Stages<'_> {
-    /// Moves as many steps as fit from the queue into a pass on `tile`.
-    pub fn fill(&mut self, queue: &mut Queue, tile: u64) -> Draft {
+    /// Moves as many steps as fit from the queue into a pass on `tile`. After the last of the last queue, all that
+    /// waits in the writer follows.
+    pub fn fill(&mut self, queue: &mut Queue, tile: u64, is_last: bool) -> Draft {
         let mut steps = queue.take(tile);
         let coalesced = set_of(self.layout.by_address(tile).take(self.shape.coalesced_bits as usize));
         let lanes = if self.shape.lane_bits == 0 { 0 } else { coalesced };
@@ -27,7 +28,7 @@ impl Stages<'_> {
             Draft::new(self.shape, self.layout, tile, choose(&steps, &limits, self.effort).wires & !lanes);
         let filled = self.stages(&mut draft, &mut steps);
         queue.put_back(steps);
-        self.writer.finish(&mut draft, self.layout, filled.is_ok() && queue.is_empty());
+        self.writer.finish(&mut draft, self.layout, is_last && filled.is_ok() && queue.is_empty());
         draft
     }
 

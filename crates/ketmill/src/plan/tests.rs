@@ -1,33 +1,39 @@
 //! What circuits cost. That their plans are right is for the conformance suite.
 
-use std::convert::Infallible;
-
-use ketmill_circuit::{Gate, Step};
+use ketmill_circuit::Gate;
 use ketmill_device::{DeviceKind, Limits};
-use ketmill_kernel::Op;
+use ketmill_kernel::{Op, Shape};
 
 use super::*;
-use crate::selftest::compiled::{controlled_x, cx, ladder, swap, with_cz};
+use crate::selftest::batch;
+use crate::selftest::compiled::{controlled_x, controlled_x_borrowing, cx, ladder, swap, with_cz};
 use crate::selftest::random::{Generator, Placed, circuit_of};
-use crate::state::Wiring;
 
 const WIRES: usize = 30;
 
+fn shape() -> Shape {
+    Limits::new(Limits::NVIDIA, DeviceKind::Discrete, 1024, 64 << 10).config(Precision::F32, true, 32).shape()
+}
+
+/// The passes, and the bits that each exchange swaps.
+fn plan(gates: Vec<Placed>, paging: Paging) -> (Vec<Pass>, Vec<u32>) {
+    let (mut passes, mut exchanges) = (Vec::new(), Vec::new());
+    let hear = |order: Order| {
+        passes.extend_from_slice(order.passes());
+        if let Order::Exchange(exchange) = order {
+            exchanges.push(exchange.inner.count_ones());
+        }
+    };
+    batch::plan(&circuit_of(WIRES, gates), &mut Planner::new(paging, Precision::F32), hear).unwrap();
+    (passes, exchanges)
+}
+
 fn passes(gates: Vec<Placed>) -> Vec<Pass> {
-    let shape = Limits::new(Limits::NVIDIA, DeviceKind::Discrete, 1024, 64 << 10)
-        .config(Precision::F32, true, 32)
-        .shape();
-    let (mut planner, mut wiring) = (Planner::new(WIRES as u32, shape, Precision::F32), Wiring::new(WIRES));
-    let (circuit, mut passes) = (circuit_of(WIRES, gates), Vec::new());
-    let mut machine = circuit.start().unwrap();
-    while let Step::Gate(gate) = machine.step().unwrap() {
-        wiring.apply(&gate, &mut |gate| planner.push(gate));
-    }
-    let Ok(()) = planner.flush(|pass, _| {
-        passes.push(pass.clone());
-        Ok::<_, Infallible>(())
-    });
-    passes
+    plan(gates, Paging::whole(WIRES as u32, shape())).0
+}
+
+fn in_pages(page_bits: u32) -> Paging {
+    Paging { inner_bits: WIRES as u32 - page_bits, ..Paging::whole(WIRES as u32, shape()) }
 }
 
 fn rotations() -> Vec<Placed> {
@@ -69,6 +75,24 @@ fn a_controlled_x_made_of_phases_is_one_flip() {
 }
 
 #[test]
+fn controls_that_test_for_zero_cost_no_more() {
+    let qubits = [9, 2, 25, 14, 0];
+    for (width, zeros) in [(3, 1), (3, 2), (4, 1), (4, 2), (4, 3), (5, 1), (5, 4)] {
+        let flips = Vec::from_iter(qubits[..zeros].iter().map(|&qubit| (Gate::x(), vec![qubit])));
+        // Earlier gates on the controls keep the flips from joining their rotations.
+        let held = Vec::from_iter(qubits[..zeros].iter().map(|&qubit| (Gate::cp(0.3), vec![qubit, 20])));
+        assert_costs([held, flips.clone(), controlled_x(&qubits[..width]), flips].concat(), [0, 1, 0, 0]);
+    }
+}
+
+#[test]
+fn a_controlled_x_that_borrows_a_qubit_is_one_flip() {
+    for width in 5..=6 {
+        assert_costs(controlled_x_borrowing(&[9, 2, 25, 14, 0, 7][..width]), [0, 1, 0, 0]);
+    }
+}
+
+#[test]
 fn a_swap_made_of_three_gates_costs_nothing() {
     assert_costs([swap(1, 28), swap(28, 5)].concat(), [0; 4]);
 }
@@ -99,4 +123,19 @@ fn the_wires_that_hold_back_the_least_are_touched_last() {
     }
     gates.extend((0..3).map(|qubit| (Gate::cz(), vec![qubit, qubit + 10])));
     assert_eq!(passes(gates).iter().filter(|pass| pass.traffic()[1] > 1 << 27).count(), 1);
+}
+
+#[test]
+fn twelve_layers_on_a_chain_take_one_exchange() {
+    let links = |first: usize| (first..WIRES).step_by(2).map(|qubit| (Gate::cz(), vec![qubit - 1, qubit]));
+    let gates = (0..12).flat_map(|layer| links(1 + layer % 2).chain(rotations()));
+    assert_eq!(plan(rotations().into_iter().chain(gates).collect(), in_pages(3)).1, [3]);
+}
+
+#[test]
+fn an_exchange_in_each_layer_adds_few_passes() {
+    let phase = (Gate::z().controlled_on([true; WIRES - 1]), Vec::from_iter(0..WIRES));
+    let gates = Vec::from_iter((0..20).flat_map(|_| rotations().into_iter().chain([phase.clone()])));
+    let (whole, (paged, exchanges)) = (passes(gates.clone()).len(), plan(gates, in_pages(1)));
+    assert!(exchanges.len() <= 20 && paged.len() <= whole + 4, "{whole}, {}, {exchanges:?}", paged.len());
 }

@@ -24,7 +24,7 @@ const NORM_RANGE: f64 = (1u64 << 24) as f64;
 
 /// The norm with which `f16` is stored. It is half of the largest number, so a drifting norm cannot overflow,
 /// and amplitudes of `2^(-n/2)` stay clear of the subnormal numbers.
-const HALF_NORM: f64 = (1 << 15) as f64;
+pub const HALF_NORM: f64 = (1 << 15) as f64;
 
 /// Lasts for one flush.
 pub struct Writer {
@@ -239,6 +239,5 @@ fn write_phases(draft: &mut Draft, layout: &Layout, phases: &[(Pattern, Complex6
 
 fn scale_all(draft: &mut Draft, layout: &mut Layout, gain: f64, footprint: usize) {
     layout.scale /= gain;
-    let factor = draft.factor(gain.into(), &[], layout);
-    draft.push(Op::Scale { registers: Pattern::default(), factor }, footprint);
+    draft.scale(gain.into(), layout, footprint);
 }

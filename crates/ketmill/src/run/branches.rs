@@ -20,7 +20,7 @@ use super::pool::Pool;
 use super::progress::Progress;
 use crate::counts::{Counts, Tally};
 use crate::plan::gate::Wire;
-use crate::state::{Dense, Place, State, sample};
+use crate::state::{Dense, Given, Place, State, sample};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -68,6 +68,7 @@ pub enum End<'c> {
 
 pub struct Branches<'c, 'r> {
     start: Cursor<'c>,
+    initial: Option<Given<'r>>,
     keep_state: bool,
     pool: Pool,
     rng: ChaCha8Rng,
@@ -83,7 +84,7 @@ pub struct Branches<'c, 'r> {
 impl<'c, 'r> Branches<'c, 'r> {
     pub fn new(
         circuit: &'c Circuit,
-        settings: Settings,
+        settings: Settings<'r>,
         pool: Pool,
         progress: Progress<'r>,
         meter: &'r mut Meter,
@@ -93,9 +94,10 @@ impl<'c, 'r> Branches<'c, 'r> {
             false => circuit.registers().iter().map(|register| register.len()).collect(),
         };
         Ok(Self {
-            start: Cursor::new(circuit, settings.keep_state)?,
+            start: Cursor::new(circuit, settings)?,
+            initial: settings.initial,
             keep_state: settings.keep_state,
-            tally: Tally::new(widths, pool.workers().clone()),
+            tally: Tally::new(widths, pool.pager.device.workers().clone()),
             pool,
             rng: ChaCha8Rng::seed_from_u64(settings.seed),
             progress,
@@ -121,8 +123,10 @@ impl<'c, 'r> Branches<'c, 'r> {
             // The earliest give up their states first, so if this one has, then all have.
             branch = next.branch.map_or_else(|| self.root(), Ok)?;
         }
-        let state =
-            self.keep_state.then(|| State::new(branch.state, &branch.cursor.wiring, self.pool.precision()));
+        let state = self.meter.in_setup(|| {
+            self.pool.release();
+            self.keep_state.then(|| State::new(branch.state, &branch.cursor.wiring))
+        });
         let started = Instant::now();
         let counts = self.tally.finish()?;
         self.meter.sampling += started.elapsed();
@@ -132,7 +136,7 @@ impl<'c, 'r> Branches<'c, 'r> {
     fn root(&mut self) -> Result<Branch<'c>> {
         Ok(Branch {
             cursor: self.start.clone(),
-            state: self.meter.in_device(|| self.pool.first_state())?,
+            state: self.meter.in_device(|| self.pool.first_state(self.initial))?,
             depth: 0,
             flushed: 0,
         })
@@ -140,7 +144,7 @@ impl<'c, 'r> Branches<'c, 'r> {
 
     /// Takes a branch to the end of the circuit, or returns `false` if it outgrows the buffers.
     fn follow(&mut self, branch: &mut Branch<'c>) -> Result<bool> {
-        let wires = self.pool.wires();
+        let wires = self.pool.pager.paging.wires;
         loop {
             let event = branch.cursor.advance(&mut |gate| {
                 if gate.wires() >> wires == 0 {
@@ -166,18 +170,23 @@ impl<'c, 'r> Branches<'c, 'r> {
 
     fn flush(&mut self, branch: &mut Branch) -> Result<()> {
         while branch.state.must_move() {
-            if let Some(buffer) = self.pool.take()? {
-                self.meter.in_device(|| branch.state.move_to(buffer))?;
+            if let Some(pages) = self.pool.take()? {
+                self.meter.in_device(|| branch.state.move_to(pages))?;
             } else if let Some(earliest) = self.waiting.iter_mut().find_map(|waiting| waiting.branch.take()) {
                 self.pool.give_back(earliest.state);
             }
         }
         let gates = std::mem::replace(&mut branch.flushed, branch.cursor.gates)..branch.cursor.gates;
-        branch.state.flush(|buffer, pass, share| {
-            self.meter.count(pass, self.pool.precision());
+        branch.state.flush(|pages, order, share| {
+            self.meter.count(order, &self.pool.pager);
+            if pages.may_grow(order) {
+                // So that no pass hides in the time of the allocation.
+                self.meter.in_device(|| pages.wait())?;
+                self.meter.in_setup(|| pages.grow(order))?;
+            }
             self.meter.in_device(|| {
-                self.progress.before_pass(buffer, &gates, share, self.shots)?;
-                Ok(buffer.run(pass, 0)?)
+                self.progress.before_order(pages, &gates, share, self.shots)?;
+                pages.obey(order)
             })
         })
     }
@@ -189,7 +198,7 @@ impl<'c, 'r> Branches<'c, 'r> {
         if self.keep_state || self.shots == 0 {
             let likelier = weights[1] > weights[0];
             let doubt = decision(!likelier).weight / decision(likelier).weight;
-            if self.keep_state && doubt > rounding_weight(self.pool.precision()) {
+            if self.keep_state && doubt > rounding_weight(self.pool.pager.precision) {
                 return Err(Error::input(
                     "the circuit has no single final state: it resets a qubit whose value is random, or goes \
                      on to use such a qubit or its outcome after measuring it",
@@ -221,14 +230,14 @@ impl<'c, 'r> Branches<'c, 'r> {
         let samples = self.shots > 0 && outputs.iter().any(|place| matches!(place, Place::Wire(_)));
         if samples || self.keep_state {
             self.flush(branch)?;
-            self.meter.in_device(|| branch.state.buffer().wait())?;
+            self.meter.in_device(|| branch.state.pages().wait())?;
         }
         let started = Instant::now();
         if self.shots > 0 {
             let outcomes = Outcomes::new(&outputs, &branch.state, self.tally.words());
             let (read, mut keep) = (|found: &_| outcomes.entries(found), |entries| self.tally.add(entries));
             if samples {
-                branch.state.sample(self.shots, &mut self.rng, self.pool.workers(), read, keep)?;
+                branch.state.sample(self.shots, &mut self.rng, read, keep)?;
             } else {
                 keep(outcomes.entries(&[(0, self.shots)]))?;
             }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use ketmill_circuit::{Circuit, GateOp, Machine, Outcome, Step, Ticket};
 
+use super::Settings;
 use crate::Result;
 use crate::plan::gate::{Gate, Wire};
 use crate::state::{Place, Wiring};
@@ -35,9 +36,11 @@ pub fn samples_qubits(circuit: &Circuit) -> bool {
 }
 
 impl<'c> Cursor<'c> {
-    pub fn new(circuit: &'c Circuit, eager: bool) -> Result<Self> {
-        let (machine, wiring) = (circuit.start()?, Wiring::new(circuit.num_qubits()));
-        Ok(Self { circuit, machine, wiring, waiting: None, eager, gates: 0 })
+    pub fn new(circuit: &'c Circuit, settings: Settings) -> Result<Self> {
+        let (machine, qubits) = (circuit.start()?, circuit.num_qubits());
+        let wiring =
+            if settings.initial.is_some() { Wiring::one_to_one(qubits) } else { Wiring::new(qubits) };
+        Ok(Self { circuit, machine, wiring, waiting: None, eager: settings.keep_state, gates: 0 })
     }
 
     pub fn advance(&mut self, sink: &mut impl FnMut(Gate)) -> Result<Event> {

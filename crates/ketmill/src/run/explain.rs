@@ -1,21 +1,18 @@
 //! Plans a run without allocating its state.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 
 use ketmill_circuit::Circuit;
-use ketmill_device::{Device, DeviceId, Geometry, Work};
-use ketmill_kernel::Precision;
+use ketmill_device::{DeviceId, Geometry, Work};
 
 use super::cursor::Cursor;
-use super::pool::Pool;
 use super::survey::{Listener, Survey};
-use super::{Settings, sized};
-use crate::Result;
-use crate::devices::Job;
+use super::{Placer, Settings, sized};
+use crate::pager::Pager;
 use crate::plan::Planner;
 use crate::plan::gate::{Gate, Wire};
 use crate::state::{Place, parts_of_halves, sample};
+use crate::{Placement, Result, Traffic};
 
 /// What a run would do.
 ///
@@ -24,93 +21,95 @@ use crate::state::{Place, parts_of_halves, sample};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The device that would run it.
+    /// The device that would run it, or the first of this process's.
     pub device: DeviceId,
     /// A state has `2^state_qubits` amplitudes.
     pub state_qubits: u32,
-    /// The most bytes of states at one time.
+    /// Where its pages would be.
+    pub placement: Placement,
+    /// The most bytes of states at one time on any one device.
     pub peak_memory: u64,
+    /// The same for the pages in the host memory of any one process.
+    pub peak_host_memory: u64,
     /// The sweeps over the state.
     pub passes: u64,
+    /// What would move between its pages.
+    pub traffic: Traffic,
     /// The most distinct paths that the shots take.
     pub branches: u64,
     /// An estimate of the time to simulate and sample, without the start of the device.
     pub seconds: f64,
-    /// Every launch, in order.
+    /// Every launch, in order. Of a state in pages, those that compute on one page.
     pub launches: Vec<Geometry>,
 }
 
-pub fn explain(
-    circuit: &Circuit,
-    settings: Settings,
-    device_for: impl Fn(&Job) -> Result<Arc<dyn Device>>,
-) -> Result<Explanation> {
-    let Settings { shots, precision, keep_state, .. } = settings;
-    let start = Cursor::new(circuit, keep_state)?;
-    let job = sized(circuit, start.clone(), shots, false)?.job;
-    let device = device_for(&job)?;
-    let spec = job.spec(&*device, precision);
-    let planner = Planner::new(spec.qubits, device.shape(precision, spec.qubits), precision);
-    let (id, launches) = (device.info().id, Vec::new());
+pub fn explain(circuit: &Circuit, settings: Settings, place: impl Placer) -> Result<Explanation> {
+    let job = sized(circuit, Cursor::new(circuit, settings)?, settings.shots, false)?.job;
+    rehearse(circuit, settings, &*place(&job, &|pager| seconds(circuit, settings, pager))?)
+}
+
+/// With the part of the set-up that differs much between places.
+pub fn seconds(circuit: &Circuit, settings: Settings, pager: &Pager) -> Result<f64> {
+    Ok(rehearse(circuit, settings, pager)?.seconds + pager.seconds_of_pinning())
+}
+
+fn rehearse(circuit: &Circuit, settings: Settings, pager: &Pager) -> Result<Explanation> {
+    let mut planner = Planner::new(pager.paging.clone(), settings.precision);
+    if let Some(initial) = settings.initial {
+        planner.start_from(initial.qubits);
+    }
     let explanation = Explanation {
-        device: id,
-        state_qubits: spec.qubits,
+        device: pager.device.info().id,
+        state_qubits: pager.paging.wires,
+        placement: pager.placement(),
         peak_memory: 0,
+        peak_host_memory: 0,
         passes: 0,
+        traffic: Traffic::default(),
         branches: 1,
         seconds: 0.0,
-        launches,
+        launches: Vec::new(),
     };
-    let mut rehearsal =
-        Rehearsal { planner, log: Log { device: &*device, precision, explanation }, settings };
-    Survey::with_listener(start, shots, &mut rehearsal)?;
+    let mut rehearsal = Rehearsal { planner, pager, explanation, settings };
+    Survey::with_listener(Cursor::new(circuit, settings)?, settings.shots, &mut rehearsal)?;
 
     // Each split may leave one state waiting, and at least halves the shots that go on.
-    let explanation = rehearsal.log.explanation;
-    let states = u64::from(explanation.branches.ilog2() + 1).min(Pool::capacity(&*device, spec)?);
-    Ok(Explanation { peak_memory: states * spec.bytes(), ..explanation })
+    let states = u64::from(rehearsal.explanation.branches.ilog2() + 1).min(pager.most_states);
+    let [peak_memory, peak_host_memory] = pager.peak_memory(states);
+    Ok(Explanation { peak_memory, peak_host_memory, ..rehearsal.explanation })
 }
 
 struct Rehearsal<'a> {
     planner: Planner,
-    log: Log<'a>,
-    settings: Settings,
-}
-
-struct Log<'a> {
-    device: &'a dyn Device,
-    precision: Precision,
+    pager: &'a Pager,
     explanation: Explanation,
-}
-
-impl Log<'_> {
-    fn launch(&mut self, work: Work, multiply_adds: f64, moved: f64) {
-        let is_pass = matches!(work, Work::Pass { .. });
-        let seconds =
-            self.device.info().speed.seconds(self.precision, multiply_adds, moved, f64::from(!is_pass));
-        self.explanation.seconds += seconds * self.explanation.branches as f64;
-        self.explanation.passes += u64::from(is_pass);
-        self.explanation.launches.push(self.device.geometry(self.precision, work));
-    }
-}
-
-fn size(bits: u64) -> u64 {
-    1 << bits.count_ones()
+    settings: Settings<'a>,
 }
 
 impl Rehearsal<'_> {
     fn flush(&mut self) {
-        let Ok(()) = self.planner.flush(|pass, _| {
-            let (tiles, tile_bits) = (size(pass.tiles().free), pass.load.len() as u32);
-            let [loaded, stored] = pass.traffic().map(|amplitudes| amplitudes as f64);
-            self.log.launch(Work::Pass { tiles, tile_bits }, stored * pass.multiply_adds(), loaded + stored);
+        let Self { planner, pager, explanation, .. } = self;
+        let Ok(()) = planner.flush(|order, _| {
+            pager.count(order, &mut explanation.traffic);
+            explanation.seconds += pager.seconds(order) * explanation.branches as f64;
+            explanation.passes += order.passes().len() as u64;
+            explanation.launches.extend(pager.passes_of_device(order).iter().map(|pass| {
+                let (tiles, tile_bits) = (pass.tiles().within(pager.inner()).size(), pass.load.len() as u32);
+                pager.device.geometry(pager.precision, Work::Pass { tiles, tile_bits })
+            }));
             Ok::<_, Infallible>(())
         });
     }
 
+    fn read(&mut self, work: Work, amplitudes: f64) {
+        let seconds = self.pager.seconds_of_read(self.planner.cube(), amplitudes);
+        self.explanation.seconds += seconds * self.explanation.branches as f64;
+        self.explanation.launches.push(self.pager.device.geometry(self.pager.precision, work));
+    }
+
     fn sum(&mut self, kept: u64) {
-        let amplitudes = size(self.planner.cube().free) as f64;
-        self.log.launch(Work::Weights { sums: size(kept) }, 2.0 * amplitudes, amplitudes);
+        let cube = self.planner.cube();
+        self.read(Work::Weights { sums: cube.within(kept & self.pager.inner()).size() }, cube.size() as f64);
     }
 }
 
@@ -131,25 +130,25 @@ impl Listener for Rehearsal<'_> {
         if cube.free & bit != 0 {
             self.sum(parts_of_halves(cube, bit));
             let most = if self.settings.keep_state { 1 } else { self.settings.shots.max(1) };
-            self.log.explanation.branches = most.min(2 * self.log.explanation.branches);
+            self.explanation.branches = most.min(2 * self.explanation.branches);
         }
         self.planner.collapse(wire, value, self.planner.factor().norm_sqr().recip());
     }
 
     fn end(&mut self, cursor: &Cursor) {
-        let shots = self.settings.shots / self.log.explanation.branches;
+        let shots = self.settings.shots / self.explanation.branches;
         let samples = shots > 0 && cursor.outputs().iter().any(|place| matches!(place, Place::Wire(_)));
         if samples || self.settings.keep_state {
             self.flush();
         }
         if samples {
-            let (free, kept) = (self.planner.cube().free, sample::chunk_bits(self.planner.cube(), shots));
+            let cube = self.planner.cube();
+            let kept = sample::chunk_bits(cube, self.pager.inner(), shots);
             self.sum(kept);
-            let mut left = if kept == free { 0 } else { shots };
+            let mut left = if kept == cube.free { 0 } else { shots };
             while left > 0 {
                 let targets = left.min(sample::BATCH);
-                let walked = (targets * size(free & !kept)) as f64;
-                self.log.launch(Work::Locate { targets }, 2.0 * walked, walked);
+                self.read(Work::Locate { targets }, targets as f64 * cube.within(!kept).size() as f64);
                 left -= targets;
             }
         }

@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use ketmill_kernel::{Pass, Precision};
+use crate::pager::{Pager, Traffic};
+use crate::plan::Order;
 
 /// The parts of a run's time.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Times {
-    /// Starting the device, readying its kernel and allocating.
+    /// Starting the devices, readying their kernels and taking and releasing memory.
     pub setup: Duration,
     /// Sizing the state, planning and running the gates, and deciding mid-circuit measurements.
     pub simulate: Duration,
@@ -26,19 +27,32 @@ pub struct Meter {
     in_device: Duration,
     pub passes: u64,
     pub bytes_moved: u64,
+    pub traffic: Traffic,
+}
+
+fn timed<T>(total: &mut Duration, call: impl FnOnce() -> T) -> T {
+    let started = Instant::now();
+    let result = call();
+    *total += started.elapsed();
+    result
 }
 
 impl Meter {
     pub fn in_device<T>(&mut self, call: impl FnOnce() -> T) -> T {
-        let started = Instant::now();
-        let result = call();
-        self.in_device += started.elapsed();
-        result
+        timed(&mut self.in_device, call)
     }
 
-    pub fn count(&mut self, pass: &Pass, precision: Precision) {
-        self.passes += 1;
-        self.bytes_moved += pass.traffic().iter().sum::<u64>() * u64::from(precision.amplitude_bytes());
+    pub fn in_setup<T>(&mut self, call: impl FnOnce() -> T) -> T {
+        timed(&mut self.setup, call)
+    }
+
+    pub fn count(&mut self, order: Order, pager: &Pager) {
+        pager.count(order, &mut self.traffic);
+        for pass in order.passes() {
+            let bytes =
+                pass.traffic().iter().sum::<u64>().saturating_mul(pager.precision.amplitude_bytes().into());
+            (self.passes, self.bytes_moved) = (self.passes + 1, self.bytes_moved.saturating_add(bytes));
+        }
     }
 
     /// For a run that took so long in all.

@@ -1,4 +1,4 @@
-//! Runs a circuit: finds the width of its state, takes a device for that, and follows its shots.
+//! Runs a circuit: finds the width of its state, finds a place for that, and follows its shots.
 
 mod branches;
 mod cursor;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ketmill_circuit::Circuit;
-use ketmill_device::{Device, DeviceId};
+use ketmill_device::DeviceId;
 use ketmill_kernel::Precision;
 
 use self::branches::{Branches, End};
@@ -28,19 +28,22 @@ use self::pool::Pool;
 pub(crate) use self::progress::Observer;
 use self::progress::Progress;
 use self::survey::Survey;
-use crate::devices::Job;
-use crate::{Counts, Result, State};
+use crate::devices::{Estimate, Job};
+use crate::pager::Pager;
+use crate::state::Given;
+use crate::{Counts, Placement, Result, State, Traffic};
 
 /// A state of this many wires takes a megabyte at most, and the CPU is the fastest at it. A rehearsal would
 /// cost more than it could save.
 const SMALL_WIRES: u32 = 16;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Settings {
+pub(crate) struct Settings<'a> {
     pub shots: u64,
     pub seed: u64,
     pub precision: Precision,
     pub keep_state: bool,
+    pub initial: Option<Given<'a>>,
 }
 
 /// What a run gave.
@@ -53,8 +56,12 @@ pub struct Run {
     pub state: Option<State>,
     /// The seed that repeats these counts.
     pub seed: u64,
-    /// The device that ran it.
+    /// The device that ran it, or the first of this process's.
     pub device: DeviceId,
+    /// Where the pages of its state were.
+    pub placement: Placement,
+    /// What moved between them, on all branches.
+    pub traffic: Traffic,
     /// Where the time went.
     pub times: Times,
     /// The sweeps over a state, on all branches.
@@ -65,7 +72,7 @@ pub struct Run {
 
 /// The job that a run starts with, and its gates if they are to be counted.
 fn sized(circuit: &Circuit, start: Cursor, shots: u64, count_gates: bool) -> Result<Survey> {
-    let small = Job { wires: circuit.targeted_qubits() as u32, ..Job::default() };
+    let small = Job { wires: start.wiring.peak().max(circuit.targeted_qubits() as u32), ..Job::default() };
     Ok(match (small.wires <= SMALL_WIRES, count_gates) {
         (true, false) => Survey { job: small, gates: 0 },
         // Watching a run must not change its width, and with that its counts.
@@ -74,27 +81,41 @@ fn sized(circuit: &Circuit, start: Cursor, shots: u64, count_gates: bool) -> Res
     })
 }
 
-/// `device_for` gives a device that has room for a job.
+/// Finds room for a job, and can compare places by an estimate of its time there.
+pub(crate) trait Placer: Fn(&Job, Estimate) -> Result<Arc<Pager>> {}
+
+impl<F: Fn(&Job, Estimate) -> Result<Arc<Pager>>> Placer for F {}
+
 pub(crate) fn run(
     circuit: &Circuit,
     settings: Settings,
-    device_for: impl Fn(&Job) -> Result<Arc<dyn Device>>,
+    place: impl Placer,
     mut observer: Option<Observer>,
 ) -> Result<Run> {
     let (started, mut meter) = (Instant::now(), Meter::default());
-    let start = Cursor::new(circuit, settings.keep_state)?;
-    let Survey { mut job, gates } = sized(circuit, start, settings.shots, observer.is_some())?;
+    let Survey { mut job, gates } =
+        sized(circuit, Cursor::new(circuit, settings)?, settings.shots, observer.is_some())?;
     loop {
         let sized_at = Instant::now();
-        let device = device_for(&job)?;
-        let pool = Pool::new(Arc::clone(&device), job.spec(&*device, settings.precision))?;
+        let pager = place(&job, &|pager| explain::seconds(circuit, settings, pager))?;
+        let (device, placement, pool) = (pager.device.info().id, pager.placement(), Pool::new(pager)?);
         meter.setup += sized_at.elapsed();
         let progress = Progress::new(observer.as_mut().map(|observer| *observer as _), settings.shots, gates);
         match Branches::new(circuit, settings, pool, progress, &mut meter)?.run()? {
             End::Done { counts, state } => {
-                let Meter { passes, bytes_moved, .. } = meter;
-                let (seed, device, times) = (settings.seed, device.info().id, meter.times(started.elapsed()));
-                return Ok(Run { counts, state, seed, device, times, passes, bytes_moved });
+                let Meter { passes, bytes_moved, traffic, .. } = meter;
+                let (seed, times) = (settings.seed, meter.times(started.elapsed()));
+                return Ok(Run {
+                    counts,
+                    state,
+                    seed,
+                    device,
+                    placement,
+                    traffic,
+                    times,
+                    passes,
+                    bytes_moved,
+                });
             }
             // The survey guessed a narrower path. The shots start again from the same seed.
             End::TooNarrow(cursor) => {

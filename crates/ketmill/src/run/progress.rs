@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use ketmill_device::Buffer;
-
 use crate::Result;
+use crate::pager::Pages;
 
 pub type Observer<'r> = &'r mut dyn FnMut(f64);
 
@@ -23,11 +22,11 @@ impl<'r> Progress<'r> {
         Self { observer, shots, gates, done: 0.0, reached: 0.0 }
     }
 
-    /// The current branch is about to run a pass, having done `share` of these gates.
-    pub fn before_pass(&mut self, buffer: &Buffer, gates: &Range<u64>, share: f64, shots: u64) -> Result<()> {
+    /// The current branch is about to obey an order, having done `share` of these gates.
+    pub fn before_order(&mut self, pages: &Pages, gates: &Range<u64>, share: f64, shots: u64) -> Result<()> {
         if self.observer.is_some() && share > 0.0 {
             // The next pass is planned already, so waiting for the last one leaves the device hardly idle.
-            buffer.wait()?;
+            pages.wait()?;
             let passed = gates.start as f64 + share * (gates.end - gates.start) as f64;
             self.reach((passed / self.gates.max(1) as f64).min(1.0), shots);
         }

@@ -2,36 +2,42 @@
 
 use std::cell::RefCell;
 
-use ketmill_device::{GpuOptions, Work, emulator};
+use ketmill_device::{Device, GpuOptions, Work, emulator};
 
 use super::*;
 use crate::selftest::random::{Generator, Mix, circuit_of};
-use crate::selftest::tests::{SHRUNK, cpu};
+use crate::selftest::tests::{SHRUNK, cpu, on};
 use crate::selftest::{SIGMAS, sigmas};
 
-fn settings(shots: u64) -> Settings {
-    Settings { shots, seed: 7, precision: Precision::F64, keep_state: false }
+fn settings(shots: u64) -> Settings<'static> {
+    Settings { shots, seed: 7, precision: Precision::F64, keep_state: false, initial: None }
+}
+
+fn all_on(device: &Arc<dyn Device>) -> impl Placer {
+    |job: &Job, _: Estimate| {
+        on([&*device]).place(job.wires, Precision::F64, false)?.map_err(|lack| lack.error(false))
+    }
 }
 
 /// The counts, and the width of each state that was asked for.
 fn counts_and_widths(circuit: &Circuit, shots: u64) -> (Counts, Vec<u32>) {
     let widths = RefCell::new(Vec::new());
-    let device_for = |job: &Job| {
+    let place = |job: &Job, estimate: Estimate| {
         widths.borrow_mut().push(job.wires);
-        Ok(cpu())
+        all_on(&cpu())(job, estimate)
     };
-    (run(circuit, settings(shots), device_for, None).unwrap().counts, widths.into_inner())
+    (run(circuit, settings(shots), place, None).unwrap().counts, widths.into_inner())
 }
 
 #[test]
 fn counts_do_not_depend_on_how_many_states_fit() {
     for seed in 0..20 {
-        let circuit = Generator::new(8, seed).dynamic(7);
+        let circuit = Generator::new(8, seed).dynamic_from(seed % 4 > 0, 7);
         let with_room_for = |states: u64| {
             let options = GpuOptions { max_memory: Some(states << 12), ..GpuOptions::default() };
             let device = emulator::open(emulator::describe(SHRUNK), 8, &options).unwrap();
-            let explained = explain(&circuit, settings(500), |_| Ok(Arc::clone(&device))).unwrap();
-            let counts = run(&circuit, settings(500), |_| Ok(Arc::clone(&device)), None).unwrap().counts;
+            let explained = explain(&circuit, settings(500), all_on(&device)).unwrap();
+            let counts = run(&circuit, settings(500), all_on(&device), None).unwrap().counts;
             let memory = device.memory(0).unwrap();
             assert!(memory.current == 0 && memory.peak.max(explained.peak_memory) <= states << 12);
             counts
@@ -47,12 +53,12 @@ fn counts_do_not_depend_on_how_many_states_fit() {
 fn an_explanation_has_the_passes_of_the_run() {
     let circuit = circuit_of(9, Generator::new(9, 0).gates(Mix::Rotations, 300));
     let device = emulator::open(emulator::describe(SHRUNK), 8, &GpuOptions::default()).unwrap();
-    let explained = explain(&circuit, settings(10), |_| Ok(Arc::clone(&device))).unwrap();
+    let explained = explain(&circuit, settings(10), all_on(&device)).unwrap();
     assert_eq!((device.memory(0).unwrap().peak, explained.peak_memory), (0, 16 << 9));
 
     // The observer hears of every pass but the first, and of the end.
     let mut reports = 0;
-    run(&circuit, settings(10), |_| Ok(Arc::clone(&device)), Some(&mut |_| reports += 1)).unwrap();
+    run(&circuit, settings(10), all_on(&device), Some(&mut |_| reports += 1)).unwrap();
     assert_eq!(explained.passes, reports);
     let last =
         [Work::Pass { tiles: 16, tile_bits: 5 }, Work::Weights { sums: 8 }, Work::Locate { targets: 10 }];
@@ -113,7 +119,7 @@ fn shots_cost_their_distinct_branches() {
         circuit.h(0).cx(0, 1).measure(0, bits.bit(bit)).reset(0);
     }
     let mut reports = 0;
-    let run = run(&circuit, settings(100_000_000), |_| Ok(cpu()), Some(&mut |_| reports += 1));
+    let run = run(&circuit, settings(100_000_000), all_on(&cpu()), Some(&mut |_| reports += 1));
     assert!(sigmas(&circuit, &run.unwrap().counts, 100_000_000).unwrap() < SIGMAS);
     assert!((1..=16).contains(&reports), "{reports}");
 }

@@ -1,6 +1,6 @@
 //! Checks the parts of a device that single circuits do not reach: the batch axis and the outer bits.
 
-use ketmill_circuit::Step;
+use ketmill_circuit::{Circuit, Step};
 use ketmill_device::{BufferSpec, Device};
 use ketmill_kernel::{Coefficient, Condition, Factor, Op, Pass, Pattern, Precision, Subcube, Term};
 use num_complex::Complex64;
@@ -8,7 +8,7 @@ use num_complex::Complex64;
 use super::distance;
 use super::random::{Generator, Mix, circuit_of};
 use crate::Result;
-use crate::plan::Planner;
+use crate::plan::{Order, Paging, Planner};
 use crate::state::Wiring;
 
 /// Runs the same passes on one state, and on a batch whose second member has conjugate coefficients and so
@@ -29,15 +29,10 @@ pub fn error(device: &dyn Device, precision: Precision, qubits: u32) -> Result<f
     let mut generator = Generator::new(qubits as usize, 0);
     let circuit =
         circuit_of(qubits as usize, [generator.entangling(), generator.gates(Mix::Everything, 100)].concat());
-    let mut planner = Planner::new(qubits, device.shape(precision, qubits), precision);
-    let (mut machine, mut wiring, mut passes) = (circuit.start()?, Wiring::new(qubits as usize), Vec::new());
-    while let Step::Gate(gate) = machine.step()? {
-        wiring.apply(&gate, &mut |gate| planner.push(gate));
-    }
-    planner.flush(|pass, _| {
-        passes.push(pass.clone());
-        single.run(pass, 0).and_then(|()| batch.run(&for_three(pass), 0))
-    })?;
+    let mut planner = Planner::new(Paging::whole(qubits, device.shape(precision, qubits)), precision);
+    let mut passes = Vec::new();
+    plan(&circuit, &mut planner, |order| passes.extend_from_slice(order.passes()))?;
+    passes.iter().try_for_each(|pass| single.run(pass, 0).and_then(|()| batch.run(&for_three(pass), 0)))?;
     batch.run(&for_three(&outer_phases(&passes[passes.len() - 1], planner.cube())), 1 << 40)?;
 
     let masks: Vec<u64> = (0..qubits).map(|bit| 1 << bit).collect();
@@ -49,6 +44,18 @@ pub fn error(device: &dyn Device, precision: Precision, qubits: u32) -> Result<f
     (0..).zip(changes).try_fold(0.0, |worst, (member, change)| {
         let got: Vec<Complex64> = normalised(batch.gather(member << qubits, &masks)?);
         Ok(super::worse(worst, distance(&got, &expected.iter().map(change).collect::<Vec<_>>())))
+    })
+}
+
+/// Gives `hear` the orders for a circuit of gates alone.
+pub fn plan(circuit: &Circuit, planner: &mut Planner, mut hear: impl FnMut(Order)) -> Result<()> {
+    let (mut machine, mut wiring) = (circuit.start()?, Wiring::new(circuit.num_qubits()));
+    while let Step::Gate(gate) = machine.step()? {
+        wiring.apply(&gate, &mut |gate| planner.push(gate));
+    }
+    planner.flush(|order, _| {
+        hear(order);
+        Ok(())
     })
 }
 

@@ -31,6 +31,34 @@ pub fn controlled_x(qubits: &[usize]) -> Vec<Placed> {
     gates
 }
 
+/// The same for four or five qubits, by way of one more that comes before them and ends as it began. That is flipped under
+/// the first controls, but for a phase, before and after the others read it.
+pub fn controlled_x_borrowing(qubits: &[usize]) -> Vec<Placed> {
+    let (&[spare, ref first @ .., last, target], h) = (qubits, |qubit| (Gate::h(), vec![qubit])) else {
+        return Vec::new();
+    };
+    let quarters = |controls: &[usize]| -> Vec<Placed> {
+        let step = |(step, &control): (usize, _)| {
+            [cx(control, spare), (Gate::p(if step % 2 == 0 { -PI / 4.0 } else { PI / 4.0 }), vec![spare])]
+        };
+        controls.iter().enumerate().flat_map(step).collect()
+    };
+    let undone = |gates: &[Placed]| {
+        Vec::from_iter(gates.iter().rev().map(|(gate, on)| {
+            (if on.len() == 1 { gate.clone().inverse() } else { gate.clone() }, on.clone())
+        }))
+    };
+    let around = |controls: &[usize]| {
+        [vec![h(spare), (Gate::t(), vec![spare])], quarters(controls), vec![h(spare)]].concat()
+    };
+    let flip = match *first {
+        [a, b, c] => [around(&[c]), quarters(&[a, b, a, b]), around(&[c])].concat(),
+        _ => around(&[first[1], first[0], first[1]]),
+    };
+    let sign = quarters(&[target, last, target, last]);
+    [vec![h(target)], sign.clone(), flip.clone(), undone(&sign), vec![h(target)], undone(&flip)].concat()
+}
+
 pub fn swap(a: usize, b: usize) -> Vec<Placed> {
     vec![cx(a, b), cx(b, a), cx(a, b)]
 }

@@ -1,28 +1,28 @@
 //! The conformance suite: one set of checks that every device must pass in every precision.
 
-mod batch;
+pub(crate) mod batch;
 pub(crate) mod compiled;
 pub(crate) mod random;
 pub(crate) mod reference;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::sync::Arc;
-
 use ketmill_circuit::{Circuit, Gate, StandardGate};
-use ketmill_device::Device;
 use ketmill_kernel::Precision;
 use num_complex::Complex64;
 
 use self::random::{Generator, Mix, circuit_of};
-use crate::devices::Job;
+use crate::cluster::Topic;
+use crate::devices::{Estimate, Job};
+use crate::pager::{Site, Squeeze};
 use crate::run::{self, Run, Settings};
-use crate::{Counts, Result};
+use crate::state::Given;
+use crate::{Counts, InitialState, Result};
 
 /// The standard deviations by which a count may stray.
 pub(crate) const SIGMAS: f64 = 5.0;
 
-/// The outcome of one check of a [selftest](crate::Device::selftest).
+/// The outcome of one check of a [selftest](crate::Simulator::selftest).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Check {
@@ -38,24 +38,6 @@ impl Check {
     /// Whether the error is within the tolerance.
     pub fn passed(&self) -> bool {
         self.error <= self.tolerance
-    }
-}
-
-impl crate::Device {
-    /// Holds the device to a plain `f64` simulator, and gives each result to `report`. The last check runs on
-    /// as many qubits as the device has memory and a few seconds for, up to `max_qubits`.
-    ///
-    /// # Errors
-    ///
-    /// If the device lacks the precision or fails. A wrong answer is no error, but a [`Check`] that has not
-    /// passed.
-    pub fn selftest(
-        &self,
-        precision: Precision,
-        max_qubits: Option<u32>,
-        mut report: impl FnMut(Check),
-    ) -> Result<()> {
-        Suite { device: &self.0, precision }.run(max_qubits.unwrap_or(u32::MAX), &mut report)
     }
 }
 
@@ -95,16 +77,18 @@ pub(crate) fn sigmas(circuit: &Circuit, counts: &Counts, shots: u64) -> Result<f
 }
 
 pub(crate) struct Suite<'a> {
-    pub device: &'a Arc<dyn Device>,
+    pub site: &'a Site,
     pub precision: Precision,
 }
 
 impl Suite<'_> {
-    fn run(&self, max_qubits: u32, report: &mut impl FnMut(Check)) -> Result<()> {
+    pub fn run(&self, max_qubits: u32, report: &mut impl FnMut(Check)) -> Result<()> {
         let precision = self.precision;
         let mut check = |name: String, error: f64, tolerance: f64| report(Check { name, error, tolerance });
         // The fewest qubits for which several tiles, and so several passes, are needed.
-        let wide = (1..).find(|&n| n >= self.device.shape(precision, n).max_tile_bits + 3).unwrap_or(0);
+        let is_wide =
+            |n| self.site.devices.iter().all(|device| n >= device.shape(precision, n).max_tile_bits + 3);
+        let wide = self.agreed((1..).find(|&n| is_wide(n)).unwrap_or(0), Iterator::max)?;
         let (n, close) = (wide as usize, tolerance(precision));
 
         let error = worst(StandardGate::ALL, |&gate| self.state_error(&at_every_position(gate, n)))?;
@@ -114,11 +98,8 @@ impl Suite<'_> {
         check(format!("random circuits on 1 to {n} qubits"), error, close);
         let error = worst(Mix::ALL, |mix| self.random_error(n + 1, mix, 1000, 2))?;
         check(format!("random circuits of 1000 gates on {} qubits", n + 1), error, close);
-        check(
-            "a batch of states, and outer index bits".into(),
-            batch::error(&**self.device, precision, wide)?,
-            close,
-        );
+        let error = worst(&self.site.devices, |device| batch::error(&**device, precision, wide))?;
+        check("a batch of states, and outer index bits".into(), self.worst_of_ranks(error)?, close);
 
         let error =
             worst([100, 50_000], |shots| self.counts_error(&Generator::new(n, shots).dynamic(0), shots))?;
@@ -126,19 +107,84 @@ impl Suite<'_> {
         let error = worst([1, 3, n / 2, n], |n| self.counts_error(&Generator::new(n, 3).dynamic(4), 5000))?;
         check("mid-circuit measurement and reset (standard deviations)".into(), error, SIGMAS);
 
-        let large = self.large()?.min(max_qubits).max(1) as usize;
+        if self.site.squeeze.is_none() {
+            let [states, counts] = self.paging_errors()?;
+            check("small pages, also from host memory and from a given state".into(), states, close);
+            check("measurements on such pages (standard deviations)".into(), counts, SIGMAS);
+        }
+
+        let large = self.agreed(self.large()?.min(max_qubits).max(1), Iterator::min)? as usize;
         check(format!("a circuit and its inverse on {large} qubits"), self.mirror_error(large)?, close);
         Ok(())
     }
 
+    /// One of the numbers that the ranks have.
+    fn agreed(&self, own: u32, pick: fn(std::vec::IntoIter<u64>) -> Option<u64>) -> Result<u32> {
+        let all = self.site.cluster.pooled(Topic::Width, vec![own.into()])?;
+        Ok(pick(all.into_iter()).unwrap_or_default() as u32)
+    }
+
+    fn worst_of_ranks(&self, error: f64) -> Result<f64> {
+        worst(self.site.cluster.pooled(Topic::Distance, vec![error.to_bits()])?, |bits| {
+            Ok(f64::from_bits(bits))
+        })
+    }
+
     pub fn simulate(&self, circuit: &Circuit, shots: u64, keep_state: bool) -> Result<Run> {
-        let settings = Settings { shots, seed: 1, precision: self.precision, keep_state };
-        run::run(circuit, settings, |_| Ok(Arc::clone(self.device)), None)
+        self.simulate_with(
+            circuit,
+            Settings { shots, seed: 1, precision: self.precision, keep_state, initial: None },
+        )
+    }
+
+    pub fn simulate_with(&self, circuit: &Circuit, settings: Settings) -> Result<Run> {
+        let place = |job: &Job, _: Estimate| {
+            self.site.place(job.wires, self.precision, true)?.map_err(|shortage| shortage.error(false))
+        };
+        run::run(circuit, settings, place, None)
     }
 
     pub fn state_error(&self, circuit: &Circuit) -> Result<f64> {
         let expected = reference::state(circuit)?;
         worst(self.simulate(circuit, 0, true)?.state, |state| Ok(distance(&state.to_vec()?, &expected)))
+    }
+
+    /// The same for a circuit whose first half is given as a state.
+    fn continuation_error(&self, qubits: usize) -> Result<f64> {
+        let mut generator = Generator::new(qubits, 5);
+        let halves = [generator.entangling(), generator.gates(Mix::Everything, 8 * qubits)];
+        let initial = InitialState::new(reference::state(&circuit_of(qubits, halves[0].clone()))?)?;
+        let state = (self.site.cluster.rank() == 0).then_some(&initial);
+        let settings = Settings {
+            shots: 0,
+            seed: 1,
+            precision: self.precision,
+            keep_state: true,
+            initial: Some(Given { qubits: qubits as u32, state }),
+        };
+        let expected = reference::state(&circuit_of(qubits, halves.concat()))?;
+        let run = self.simulate_with(&circuit_of(qubits, halves[1].clone()), settings)?;
+        worst(run.state, |state| Ok(distance(&state.to_vec()?, &expected)))
+    }
+
+    /// The errors of states and of counts in pages that are far smaller than they need to be.
+    fn paging_errors(&self) -> Result<[f64; 2]> {
+        let least =
+            self.site.devices.iter().map(|device| device.shape(self.precision, 0).min_tile_bits).max();
+        let least = self.agreed(least.unwrap_or_default(), Iterator::max)?;
+        let mut errors = [0.0; 2];
+        for (extra_bits, streams) in [(0, false), (3, false), (1, true)] {
+            let site = Site { squeeze: Some(Squeeze { extra_bits, streams }), ..self.site.clone() };
+            let page_bits = 3 + self.site.cluster.size().ilog2();
+            let (suite, qubits) = (Suite { site: &site, ..*self }, (least + extra_bits + page_bits) as usize);
+            let random = worst(Mix::ALL, |mix| suite.random_error(qubits, mix, 8 * qubits, 6))?;
+            let counts = suite.counts_error(&Generator::new(qubits, 7).dynamic(3), 5000)?;
+            errors = [
+                worse(errors[0], worse(random, suite.continuation_error(qubits)?)),
+                worse(errors[1], counts),
+            ];
+        }
+        Ok(errors)
     }
 
     pub fn random_error(&self, qubits: usize, mix: Mix, gates: usize, seed: u64) -> Result<f64> {
@@ -151,11 +197,16 @@ impl Suite<'_> {
 
     /// The most qubits that fit, and on which the last check takes a few seconds.
     fn large(&self) -> Result<u32> {
-        let info = self.device.info();
-        let fitting = info.max_qubits(self.precision, self.device.memory(u64::MAX)?.free());
+        let (first, info) = (&self.site.devices[0], self.site.devices[0].info());
+        let fitting =
+            info.max_qubits(self.precision, first.memory(u64::MAX)?.free() / self.site.cluster.size() as u64);
         let job =
             |wires: u32| Job { updates: f64::from(30 * wires) * f64::from(wires).exp2(), ..Job::default() };
-        Ok((1..=fitting).take_while(|&n| job(n).seconds_on(info, self.precision) < 4.0).count() as u32)
+        Ok((1..=fitting)
+            .take_while(|&n| {
+                self.site.devices.iter().all(|device| job(n).seconds_on(device.info(), self.precision) < 4.0)
+            })
+            .count() as u32)
     }
 
     /// From a basis state and back: its amplitude must be one, and every shot must find it.

@@ -123,9 +123,11 @@ impl Generator {
     }
 
     fn compiled(&mut self) -> Vec<Placed> {
-        let width = 2 + self.below((self.qubits - 1).min(4));
+        let width = 2 + self.below((self.qubits - 1).min(5));
         let qubits = self.distinct(width);
         let mut gates = match self.below(6) {
+            _ if width == 6 => compiled::controlled_x_borrowing(&qubits),
+            0 | 1 if width == 5 => compiled::controlled_x_borrowing(&qubits),
             0 => compiled::swap(qubits[0], qubits[1]),
             1 => vec![compiled::cx(qubits[0], qubits[1])],
             2 | 3 => compiled::controlled_x(&qubits),
@@ -183,8 +185,14 @@ impl Generator {
         gates
     }
 
-    /// A circuit with `events` measurements, resets and conditions in its middle, and a few at its end.
+    /// A circuit that entangles all its qubits, with `events` measurements, resets and conditions in its middle, and a
+    /// few at its end.
     pub fn dynamic(&mut self, events: usize) -> Circuit {
+        self.dynamic_from(true, events)
+    }
+
+    /// The same, or without the start. Its outcome may then be certain.
+    pub fn dynamic_from(&mut self, entangles: bool, events: usize) -> Circuit {
         let mut circuit = Circuit::new(self.qubits);
         let (middle, last) = (circuit.register("middle", 3), circuit.register("last", self.qubits.min(3)));
         let add = |circuit: &mut Circuit, gates: Vec<Placed>| {
@@ -192,7 +200,7 @@ impl Generator {
                 circuit.gate(gate, qubits);
             }
         };
-        if self.below(4) > 0 {
+        if entangles {
             add(&mut circuit, self.entangling());
         }
         for _ in 0..events {

@@ -1,19 +1,26 @@
 //! The conformance suite and property tests on the CPU and on emulated GPUs.
 
+use std::sync::Arc;
+
 use ketmill_circuit::Gate;
 use ketmill_device::cpu::{Cpu, InstructionSet, Options};
-use ketmill_device::{DeviceKind, GpuOptions, Limits, emulator};
+use ketmill_device::{Device, DeviceKind, GpuOptions, HostMemory, Limits, emulator};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
+use crate::Cluster;
 
 pub(crate) fn cpu() -> Arc<dyn Device> {
     Cpu::open(Options::default()).unwrap()
 }
 
-fn shrunk_cpu(instructions: InstructionSet) -> Arc<dyn Device> {
+pub(crate) fn shrunk_cpu(instructions: InstructionSet) -> Arc<dyn Device> {
     Cpu::open(Options { instructions, shrunk: true, ..Options::default() }).unwrap()
+}
+
+pub(crate) fn on<'a>(devices: impl IntoIterator<Item = &'a Arc<dyn Device>>) -> Site {
+    Site::new(devices.into_iter().cloned().collect(), HostMemory::new(None), Cluster::default())
 }
 
 /// 5-qubit tiles and short programs.
@@ -25,7 +32,7 @@ pub(crate) const SHRUNK: Limits = Limits {
     barriers_apart: false,
 };
 
-fn gpu(limits: Limits, has_f64: bool, subgroup_size: u32) -> Arc<dyn Device> {
+pub(crate) fn gpu(limits: Limits, has_f64: bool, subgroup_size: u32) -> Arc<dyn Device> {
     let mut info = emulator::describe(limits);
     info.has_f64 = has_f64;
     emulator::open(
@@ -36,16 +43,22 @@ fn gpu(limits: Limits, has_f64: bool, subgroup_size: u32) -> Arc<dyn Device> {
     .unwrap()
 }
 
-fn shrunk_gpu() -> Arc<dyn Device> {
+pub(crate) fn shrunk_gpu() -> Arc<dyn Device> {
     gpu(SHRUNK, true, 4)
 }
 
+pub(crate) fn assert_passes(site: &Site, precision: Precision, max_qubits: u32) {
+    let mut checks = Vec::new();
+    Suite { site, precision }.run(max_qubits, &mut |check| checks.push(check)).unwrap();
+    assert!(
+        checks.len() > 5 && checks.iter().all(Check::passed),
+        "{precision}, {:?}: {checks:#?}",
+        site.squeeze
+    );
+}
+
 fn assert_conforms(device: &Arc<dyn Device>, max_qubits: u32) {
-    for precision in device.info().precisions() {
-        let mut checks = Vec::new();
-        Suite { device, precision }.run(max_qubits, &mut |check| checks.push(check)).unwrap();
-        assert!(checks.len() > 5 && checks.iter().all(Check::passed), "{checks:#?}");
-    }
+    device.info().precisions().for_each(|precision| assert_passes(&on([device]), precision, max_qubits));
 }
 
 #[test]
@@ -80,7 +93,8 @@ fn the_kernels_for_each_vendor_match_the_reference() {
             gpu(Limits::new(vendor, DeviceKind::Discrete, 1024, shared_kib << 10), true, subgroup_size);
         for &precision in Precision::ALL {
             for (mix, qubits) in Mix::ALL.into_iter().zip([15, 14, 14, 9, 13, 14]) {
-                let error = Suite { device: &device, precision }.random_error(qubits, mix, 100, 0).unwrap();
+                let error =
+                    Suite { site: &on([&device]), precision }.random_error(qubits, mix, 100, 0).unwrap();
                 assert!(error < tolerance(precision), "{vendor:x}, {mix:?} in {precision}: {error}");
             }
         }
@@ -92,7 +106,7 @@ fn the_size_of_subgroup_changes_no_bit_of_a_result() {
     let limits = Limits::new(0, DeviceKind::Software, 1024, 32 << 10);
     let circuit = Generator::new(11, 0).gates(Mix::Rotations, 200);
     let result = |size| {
-        let suite = Suite { device: &gpu(limits, true, size), precision: Precision::F32 };
+        let suite = Suite { site: &on([&gpu(limits, true, size)]), precision: Precision::F32 };
         let run = suite.simulate(&circuit_of(11, circuit.clone()), 5, true).unwrap();
         (run.counts, run.state.unwrap().to_vec().unwrap())
     };
@@ -111,7 +125,7 @@ fn wrong_results_fail_their_checks() {
         circuit.ry(theta, 0).measure_all();
         circuit
     };
-    let counts = Suite { device: &cpu(), precision: Precision::F64 }.simulate(&coin(1.5), 10_000, false);
+    let counts = Suite { site: &on([&cpu()]), precision: Precision::F64 }.simulate(&coin(1.5), 10_000, false);
     let off_from = |theta| sigmas(&coin(theta), &counts.as_ref().unwrap().counts, 10_000).unwrap();
     assert!(off_from(1.5) < SIGMAS && off_from(1.6) > SIGMAS);
     assert_eq!(off_from(0.0), f64::INFINITY);
@@ -126,24 +140,25 @@ fn lean_forms_keep_single_precision_in_range_whatever_the_angles() {
         let mut generator = Generator::new(18, 0);
         let gates =
             (0..4).flat_map(|_| generator.entangling().into_iter().chain(layer.clone()).chain(layer.clone()));
-        let error =
-            Suite { device: &cpu(), precision: Precision::F32 }.state_error(&circuit_of(18, gates)).unwrap();
+        let error = Suite { site: &on([&cpu()]), precision: Precision::F32 }
+            .state_error(&circuit_of(18, gates))
+            .unwrap();
         assert!(error < tolerance(Precision::F32), "{angle}: {error}");
     }
 }
 
-fn seeded(cases: u32) -> Config {
+pub(crate) fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-fn mixes() -> impl Strategy<Value = Mix> {
+pub(crate) fn mixes() -> impl Strategy<Value = Mix> {
     prop::sample::select(&Mix::ALL)
 }
 
 /// Holds the device to the reference in every precision, global phase included.
 fn matches_reference(device: &Arc<dyn Device>, circuit: &Circuit) -> Result<(), TestCaseError> {
     for &precision in Precision::ALL {
-        let error = Suite { device, precision }.state_error(circuit)?;
+        let error = Suite { site: &on([device]), precision }.state_error(circuit)?;
         prop_assert!(error < tolerance(precision), "{} in {}: {}", device.info().model, precision, error);
     }
     Ok(())
@@ -176,9 +191,9 @@ proptest! {
     fn counts_follow_the_reference_through_measurements_and_resets(
         qubits in 1..=8usize, events in 0..8usize, seed: u64,
     ) {
-        let circuit = Generator::new(qubits, seed).dynamic(events);
+        let circuit = Generator::new(qubits, seed).dynamic_from(seed % 4 > 0, events);
         for device in &[shrunk_cpu(InstructionSet::available()[0]), shrunk_gpu()] {
-            let sigmas = Suite { device, precision: Precision::F64 }.counts_error(&circuit, 20_000)?;
+            let sigmas = Suite { site: &on([device]), precision: Precision::F64 }.counts_error(&circuit, 20_000)?;
             prop_assert!(sigmas < SIGMAS, "{}: {}", device.info().model, sigmas);
         }
     }
@@ -201,7 +216,7 @@ proptest! {
         let mut circuit = Generator::new(qubits, seed).gates(Mix::Compiled, gates);
         circuit.extend((0..8).map(|qubit| (Gate::ry(0.5), vec![qubit])));
         let device = shrunk_cpu(InstructionSet::available()[0]);
-        let error = Suite { device: &device, precision: Precision::F64 }.state_error(&circuit_of(8, circuit))?;
+        let error = Suite { site: &on([&device]), precision: Precision::F64 }.state_error(&circuit_of(8, circuit))?;
         prop_assert!(error < tolerance(Precision::F64), "{}", error);
     }
 }

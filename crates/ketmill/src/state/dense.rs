@@ -1,26 +1,28 @@
-//! A state vector on a device: a planner, and the buffer that its passes run on.
+//! A state vector: a planner, and the pages that obey it.
 
 use std::sync::Arc;
 
-use ketmill_device::{Buffer, BufferSpec, Device};
-use ketmill_kernel::{AddressBit, Pass, Subcube, deposit, extract};
+use ketmill_kernel::{AddressBit, Subcube, deposit, extract};
 use num_complex::Complex64;
 
+use super::Given;
+use super::digest::Digest;
 use crate::Result;
-use crate::plan::Planner;
+use crate::pager::Pages;
 use crate::plan::gate::{Gate, Wire};
+use crate::plan::{Order, Planner};
 
 /// A sum over more than this many bits is cut into parts, to occupy the device. It also keeps each short
 /// enough for a device that sums in `f32`.
 pub(super) const SUM_BITS: u32 = 12;
 
-/// A clone shares the buffer, which must be [replaced](Self::move_to) before the next pass.
+/// A clone shares the pages, which must be [replaced](Self::move_to) before the next pass.
 ///
 /// The methods that read the state hold after a [`flush`](Self::flush).
 #[derive(Clone)]
 pub struct Dense {
     planner: Planner,
-    buffer: Arc<Buffer>,
+    pages: Arc<Pages>,
 }
 
 /// Where a wire's value is in an address.
@@ -48,11 +50,17 @@ pub fn parts_of_halves(cube: Subcube, bit: u64) -> u64 {
 }
 
 impl Dense {
-    /// All wires zero, in a buffer of this device and spec.
-    pub fn new(device: &dyn Device, spec: BufferSpec, mut buffer: Buffer) -> Result<Self> {
-        buffer.write(0, &[Complex64::ONE])?;
-        let planner = Planner::new(spec.qubits, device.shape(spec.precision, spec.qubits), spec.precision);
-        Ok(Self { planner, buffer: Arc::new(buffer) })
+    /// All wires zero, but for the lowest if they have an initial state.
+    pub fn new(mut pages: Pages, initial: Option<Given>) -> Result<Self> {
+        let mut planner = Planner::new(pages.pager.paging.clone(), pages.pager.precision);
+        match initial {
+            Some(initial) => initial.load(&mut pages, planner.start_from(initial.qubits))?,
+            None => pages.write(0, |_, first| {
+                first.fill(Complex64::ONE);
+                Ok(())
+            })?,
+        }
+        Ok(Self { planner, pages: Arc::new(pages) })
     }
 
     pub fn push(&mut self, gate: Gate) {
@@ -63,33 +71,35 @@ impl Dense {
         self.planner.is_full()
     }
 
-    /// Whether a flush might write to a buffer that a clone has too.
+    /// Whether a flush might write to pages that a clone has too.
     pub fn must_move(&self) -> bool {
-        Arc::strong_count(&self.buffer) > 1 && !self.planner.is_idle()
+        Arc::strong_count(&self.pages) > 1 && !self.planner.is_idle()
     }
 
-    pub fn move_to(&mut self, mut buffer: Buffer) -> Result<()> {
-        buffer.copy_from(&self.buffer, self.cube())?;
-        self.buffer = Arc::new(buffer);
+    pub fn move_to(&mut self, mut pages: Pages) -> Result<()> {
+        pages.copy_from(&self.pages, self.cube())?;
+        self.pages = Arc::new(pages);
         Ok(())
     }
 
-    /// The buffer, unless a clone still has it.
-    pub fn into_buffer(self) -> Option<Buffer> {
-        Arc::into_inner(self.buffer)
+    /// The pages, unless a clone still has them.
+    pub fn into_pages(self) -> Option<Pages> {
+        Arc::into_inner(self.pages)
     }
 
-    /// Plans every gate so far. `run` must run each pass on the buffer, and learns the share done before it.
-    pub fn flush(&mut self, mut run: impl FnMut(&mut Buffer, &Pass, f64) -> Result<()>) -> Result<()> {
-        let mut done = 0.0;
-        self.planner.flush(|pass, done_after| {
-            let buffer = Arc::get_mut(&mut self.buffer).expect("a shared state has moved before a flush");
-            run(buffer, pass, std::mem::replace(&mut done, done_after))
-        })
+    /// Plans every gate so far. `obey` must give each order to the pages, and learns the share done before it.
+    pub fn flush(&mut self, mut obey: impl FnMut(&mut Pages, Order, f64) -> Result<()>) -> Result<()> {
+        let (mut done, mut digest) = (0.0, Digest::new(&self.pages.pager.cluster));
+        self.planner.flush(|order, done_after| {
+            digest.as_mut().map_or(Ok(()), |digest| digest.hear(order))?;
+            let pages = Arc::get_mut(&mut self.pages).expect("a shared state has moved before a flush");
+            obey(pages, order, std::mem::replace(&mut done, done_after))
+        })?;
+        digest.map_or(Ok(()), |digest| digest.finish(&self.planner))
     }
 
-    pub fn buffer(&self) -> &Buffer {
-        &self.buffer
+    pub fn pages(&self) -> &Pages {
+        &self.pages
     }
 
     /// The addresses that hold data. Every other amplitude is zero.
@@ -117,7 +127,7 @@ impl Dense {
         }
         let kept = parts_of_halves(cube, bit);
         let in_part = extract(bit, kept);
-        for (part, weight) in (0..).zip(self.buffer.weights(cube, kept)?) {
+        for (part, weight) in (0..).zip(self.pages.weights(cube, kept)?) {
             weights[usize::from((part & in_part != 0) != stored.inverted)] += weight;
         }
         Ok(weights)

@@ -1,6 +1,8 @@
 //! Quantum states: which qubits are in superposition, the vector that holds those, and reading it.
 
 mod dense;
+mod digest;
+mod initial;
 mod npy;
 pub(crate) mod sample;
 mod wiring;
@@ -11,21 +13,22 @@ use ketmill_kernel::{Precision, Subcube, subsets};
 use num_complex::Complex64;
 
 pub(crate) use self::dense::{Dense, parts_of_halves};
+pub(crate) use self::initial::Given;
+pub use self::initial::InitialState;
 pub use self::npy::StateFile;
 pub(crate) use self::wiring::{Place, Wiring};
-use crate::{Error, ErrorKind, Result};
+use crate::{Cluster, Error, ErrorKind, Result};
 
 /// A whole state is read in pieces of `2^PIECE_BITS` amplitudes.
 const PIECE_BITS: usize = 20;
 
 /// The state of a circuit before its final measurements, with its true global phase.
 ///
-/// It stays on the device, whose memory it holds until it is dropped. Qubit 0 is the lowest bit of an
-/// amplitude's index.
+/// It stays on its devices, whose memory it holds until it is dropped. Qubit 0 is the lowest bit of an
+/// amplitude's index. In a [`Cluster`], every rank must make each call that reads it.
 pub struct State {
     dense: Dense,
     places: Vec<Place>,
-    precision: Precision,
 }
 
 /// Reads a bit string that has qubit 0 rightmost, and gives qubit 0 first.
@@ -40,7 +43,7 @@ fn parse_bits(bits: &str, qubits: usize) -> Result<impl Iterator<Item = bool>> {
 
 impl State {
     /// `dense` has been flushed.
-    pub(crate) fn new(dense: Dense, wiring: &Wiring, precision: Precision) -> Self {
+    pub(crate) fn new(dense: Dense, wiring: &Wiring) -> Self {
         // A wire that no step has targeted has one value, like a qubit without a wire.
         let Subcube { origin, free } = dense.cube();
         let settle = |&place| match place {
@@ -49,7 +52,15 @@ impl State {
             }
             _ => place,
         };
-        Self { places: wiring.places().iter().map(settle).collect(), dense, precision }
+        Self { places: wiring.places().iter().map(settle).collect(), dense }
+    }
+
+    fn precision(&self) -> Precision {
+        self.dense.pages().pager.precision
+    }
+
+    fn cluster(&self) -> &Cluster {
+        &self.dense.pages().pager.cluster
     }
 
     /// The number of qubits.
@@ -63,10 +74,10 @@ impl State {
     ///
     /// If `bits` is not such a string, or the device fails.
     pub fn amplitude(&self, bits: &str) -> Result<Complex64> {
-        match self.address(0, parse_bits(bits, self.num_qubits())?) {
-            Some(address) => Ok(self.dense.buffer().gather(address, &[])?[0] * self.dense.factor()),
+        self.cluster().together(|| match self.address(0, parse_bits(bits, self.num_qubits())?) {
+            Some(address) => Ok(self.dense.pages().gather(address, &[])?[0] * self.dense.factor()),
             None => Ok(Complex64::ZERO),
-        }
+        })
     }
 
     /// Checks, before any time is spent on a state, that [`amplitude`](Self::amplitude) will accept `bits`.
@@ -84,16 +95,18 @@ impl State {
     ///
     /// If the host has no room for them, or the device fails.
     pub fn to_vec(&self) -> Result<Vec<Complex64>> {
-        let mut all = Vec::new();
-        if all.try_reserve_exact(2usize.saturating_pow(self.num_qubits() as u32)).is_err() {
-            let text = format_args!("the 2^{} amplitudes do not fit in host memory", self.num_qubits());
-            return Err(Error::new(ErrorKind::Memory, text));
-        }
-        self.for_each_piece(|piece| {
-            all.extend_from_slice(piece);
-            Ok(())
-        })?;
-        Ok(all)
+        self.cluster().together(|| {
+            let mut all = Vec::new();
+            if all.try_reserve_exact(2usize.saturating_pow(self.num_qubits() as u32)).is_err() {
+                let text = format_args!("the 2^{} amplitudes do not fit in host memory", self.num_qubits());
+                return Err(Error::new(ErrorKind::Memory, text));
+            }
+            self.for_each_piece(|piece| {
+                all.extend_from_slice(piece);
+                Ok(())
+            })?;
+            Ok(all)
+        })
     }
 
     /// The address at which the qubits from `first` on have these values and the wires of the others are
@@ -130,7 +143,7 @@ impl State {
         for number in 0..1u64 << (self.num_qubits() - low) {
             piece.fill(Complex64::ZERO);
             if let Some(address) = self.address(low, (0..64).map(|bit| number >> bit & 1 == 1)) {
-                let stored = self.dense.buffer().gather(address | inverted, &masks)?;
+                let stored = self.dense.pages().gather(address | inverted, &masks)?;
                 for (index, amplitude) in subsets(free).zip(stored) {
                     piece[(known | index) as usize] = amplitude * factor;
                 }
@@ -145,7 +158,7 @@ impl fmt::Debug for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("State")
             .field("qubits", &self.num_qubits())
-            .field("precision", &self.precision)
+            .field("precision", &self.precision())
             .finish()
     }
 }

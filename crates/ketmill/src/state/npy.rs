@@ -71,18 +71,23 @@ impl StateFile {
     }
 
     /// Writes a one-dimensional array of `complex128`, or of `complex64` for a state in `f32` or `f16`. The
-    /// amplitudes are streamed, so the host needs no room for them.
+    /// amplitudes are streamed, so the host needs no room for them. In a [`Cluster`](crate::Cluster) this is for
+    /// rank 0, while the others call [`State::save`].
     ///
     /// # Errors
     ///
     /// If writing or the device fails.
     pub fn write(self, state: &State) -> Result<()> {
+        state.cluster().together(|| self.replace(state))
+    }
+
+    fn replace(self, state: &State) -> Result<()> {
         check_size(state.num_qubits())?;
         let file = match &self.target {
             Target::Beside(new, _) => new.as_file(),
             Target::Stream(file) => file,
         };
-        if state.precision != Precision::F64 {
+        if state.precision() != Precision::F64 {
             self.write_as(state, file, |z| Complex32::new(z.re as f32, z.im as f32))?;
         } else {
             self.write_as(state, file, |z| z)?;
@@ -116,12 +121,16 @@ fn check_size(qubits: usize) -> Result<()> {
 }
 
 impl State {
-    /// Saves the amplitudes as a `.npy` file. See [`StateFile`].
+    /// Saves the amplitudes as a `.npy` file. See [`StateFile`]. In a [`Cluster`](crate::Cluster), only rank 0
+    /// writes.
     ///
     /// # Errors
     ///
     /// If the path cannot be written, there are more than 40 qubits, or the device fails.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        StateFile::create(path, self.num_qubits())?.write(self)
+        self.cluster().together(|| match self.cluster().rank() {
+            0 => StateFile::create(path, self.num_qubits())?.replace(self),
+            _ => check_size(self.num_qubits()).and_then(|()| self.for_each_piece(|_| Ok(()))),
+        })
     }
 }

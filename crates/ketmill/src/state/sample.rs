@@ -5,13 +5,15 @@
 
 use std::ops::Range;
 
-use ketmill_device::{Buffer, Target, Workers};
+use ketmill_device::Target;
 use ketmill_kernel::{BitMap, Subcube, ones};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Binomial, Exp1};
 
 use super::dense::{Dense, SUM_BITS, highest};
+use crate::cluster::Topic;
+use crate::pager::Pages;
 use crate::{Error, ErrorKind, Result};
 
 /// These bound the host memory of sampling: the chunks, the shots in a part, and the parts at one time.
@@ -28,11 +30,11 @@ fn no_norm() -> Error {
     Error::new(ErrorKind::Device, "the device returned a state that has no finite norm")
 }
 
-/// The address bits that number the chunks.
-pub fn chunk_bits(cube: Subcube, shots: u64) -> u64 {
+/// The address bits that number the chunks, each of which lies within the `inner` bits of a page.
+pub fn chunk_bits(cube: Subcube, inner: u64, shots: u64) -> u64 {
     let bits = cube.free.count_ones();
     let wanted = bits.saturating_sub(SUM_BITS).max(shots.max(1).ilog2());
-    highest(cube.free, wanted.min(bits).min(MOST_CHUNK_BITS))
+    highest(cube.free, wanted.min(bits).min(MOST_CHUNK_BITS)) | cube.free & !inner
 }
 
 /// Shots that fall on a range of chunks that has some weight.
@@ -43,7 +45,7 @@ struct Part {
 }
 
 struct Sampler<'a> {
-    buffer: &'a Buffer,
+    pages: &'a Pages,
     /// The weight of each chunk and all below it.
     up_to: Vec<f64>,
     /// The first address, what a chunk's number adds to it, and the bits within a chunk.
@@ -53,19 +55,18 @@ struct Sampler<'a> {
 }
 
 impl Dense {
-    /// Draws the shots in parts. `read` makes something of each part's addresses with their shots, and `keep` gets
-    /// that. An address may come more than once.
-    pub fn sample<T: Send>(
+    /// Draws the shots in parts. `read` makes words of each part's addresses with their shots, and `keep` gets
+    /// those. An address may come more than once.
+    pub fn sample(
         &self,
         shots: u64,
         rng: &mut impl Rng,
-        workers: &Workers,
-        read: impl Fn(&[(u64, u64)]) -> T + Sync,
-        mut keep: impl FnMut(T) -> Result<()>,
+        read: impl Fn(&[(u64, u64)]) -> Vec<u64> + Sync,
+        mut keep: impl FnMut(Vec<u64>) -> Result<()>,
     ) -> Result<()> {
-        let (cube, buffer) = (self.cube(), self.buffer());
-        let kept = chunk_bits(cube, shots);
-        let mut up_to = buffer.weights(cube, kept)?;
+        let (cube, pages) = (self.cube(), self.pages());
+        let kept = chunk_bits(cube, pages.pager.inner(), shots);
+        let mut up_to = pages.weights(cube, kept)?;
         let total = up_to.iter_mut().fold(0.0, |sum, weight| {
             *weight += sum;
             *weight
@@ -75,13 +76,20 @@ impl Dense {
         }
 
         let (all, chunks) = (0..up_to.len(), BitMap::new(ones(kept).map(|bit| 1 << bit)));
-        let sampler = Sampler { buffer, up_to, origin: cube.origin, chunks, scanned: cube.free & !kept };
+        let sampler = Sampler { pages, up_to, origin: cube.origin, chunks, scanned: cube.free & !kept };
         let mut parts = Vec::new();
         sampler.deal(all, shots, rng, &mut parts)?;
         for parts in parts.chunks(MOST_PARTS) {
             let work = 16 * parts.iter().map(|part| part.shots.min(BATCH)).sum::<u64>();
-            let results = workers.map(parts.len(), work, |part| Ok(read(&sampler.draw(&parts[part])?)))?;
-            results.into_iter().try_for_each(|result: Result<T>| keep(result?))?;
+            let draw = |part: usize| Ok::<_, Error>(read(&sampler.draw(&parts[part])?));
+            for words in pages.pager.device.workers().map(parts.len(), work, draw)? {
+                // Each rank has located only the shots that fell on its own pages.
+                keep(if sampler.scanned == 0 {
+                    words?
+                } else {
+                    pages.pager.cluster.pooled(Topic::Outcomes, words?)?
+                })?;
+            }
         }
         Ok(())
     }
@@ -138,7 +146,7 @@ impl Sampler<'_> {
             self.count(part.chunks.clone(), part.shots, rng, &mut found)?;
         } else {
             let addresses =
-                self.buffer.locate(self.scanned, &self.place(part.chunks.clone(), part.shots, rng))?;
+                self.pages.locate(self.scanned, &self.place(part.chunks.clone(), part.shots, rng))?;
             found.reserve_exact(addresses.len());
             found.extend(addresses.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as u64)));
         }

@@ -46,6 +46,18 @@ impl Wiring {
         Self { places, taken: 0, left: 0, measured: 0, orphans: 0, count: 0, peak: 0 }
     }
 
+    /// Each of fewer than 64 qubits has the wire of its number.
+    pub fn one_to_one(qubits: usize) -> Self {
+        let (taken, count) = ((1 << qubits) - 1, qubits as u32);
+        Self {
+            places: Wire::all_in(taken).map(Place::Wire).collect(),
+            taken,
+            count,
+            peak: count,
+            ..Self::new(0)
+        }
+    }
+
     pub fn places(&self) -> &[Place] {
         &self.places
     }

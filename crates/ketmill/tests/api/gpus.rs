@@ -3,10 +3,12 @@
 use std::io::Write;
 use std::{env, fs, io};
 
-use ketmill::{Backend, Check, DeviceId, DeviceInfo, DeviceKind, ErrorKind, Precision, Simulator};
+use ketmill::{
+    Backend, Check, DeviceChoice, DeviceId, DeviceInfo, DeviceKind, ErrorKind, Precision, Simulator,
+};
 
 use crate::manager::{assert_the_ledger_follows_the_states, assert_threads_share_one_device};
-use crate::{ghz, manager_with};
+use crate::{distance, ghz, manager_with, simulator};
 
 /// The device, unless it is missing. `KETMILL_TEST_REQUIRE` lists the back ends for which that is a failure.
 fn find(backend: Backend, test: &str) -> Option<DeviceInfo> {
@@ -33,10 +35,11 @@ fn conforms_at_every_precision_and_subgroup_size(info: DeviceInfo) {
     let precisions: Vec<_> = info.precisions().collect();
     let others = info.subgroup_sizes().filter(|&size| size != default).zip(precisions.iter().rev().cycle());
     for (size, &precision) in precisions.iter().map(|precision| (default, precision)).chain(others) {
-        let device = manager_with(|options| options.subgroup_size = Some(size)).open(info.id).unwrap();
+        let manager = manager_with(|options| options.subgroup_size = Some(size));
+        let simulator = Simulator::new().manager(&manager).device(info.id.into()).precision(precision);
         let mut checks = Vec::new();
         let qubits = if info.kind == DeviceKind::Software { 15 } else { 26 };
-        device.selftest(precision, Some(qubits), |check| checks.push(check)).unwrap();
+        simulator.selftest(Some(qubits), |check| checks.push(check)).unwrap();
         assert!(checks.len() > 5 && checks.iter().all(Check::passed), "{precision} at {size}: {checks:#?}");
     }
 }
@@ -104,6 +107,49 @@ fn threads_share_one_device(info: DeviceInfo) {
     assert_threads_share_one_device(info.id);
 }
 
+fn conforms_beside_itself_the_cpu_and_the_other_back_ends(info: DeviceInfo) {
+    let manager = manager_with(|_| {});
+    let others = Backend::GPUS.iter().map(|&backend| DeviceId { backend, index: 0 });
+    let others = others.filter(|&id| id != info.id && manager.describe(id).is_ok());
+    let lists =
+        [vec![info.id; 2], vec![DeviceId::CPU, info.id], [info.id].into_iter().chain(others).collect()];
+    for (ids, precision) in lists.into_iter().zip([Precision::F16, Precision::F32, Precision::F32]) {
+        let (simulator, mut checks) = (Simulator::new().manager(&manager).precision(precision), Vec::new());
+        simulator
+            .device(DeviceChoice::Named(ids.clone()))
+            .selftest(Some(16), |check| checks.push(check))
+            .unwrap();
+        assert!(checks.len() > 5 && checks.iter().all(Check::passed), "{ids:?}: {checks:#?}");
+    }
+}
+
+/// The pages are large enough for copies in many pieces, on several threads.
+fn a_state_above_the_limit_streams_as_explained(info: DeviceInfo) {
+    let (manager, mut circuit) = (manager_with(|options| options.max_memory = Some(64 << 20)), ghz(24));
+    for qubit in 0..24 {
+        circuit.u(0.4 + qubit as f64, 1.0, 0.2, qubit);
+    }
+    circuit.cx(23, 0);
+    let expected = simulator().precision(Precision::F32).state(&circuit).unwrap().to_vec().unwrap();
+    for ids in [vec![info.id], vec![info.id, DeviceId::CPU]] {
+        let on_gpu = simulator().manager(&manager).device(DeviceChoice::Named(ids)).precision(Precision::F32);
+        let (explained, run) =
+            (on_gpu.explain(&circuit).unwrap(), on_gpu.keep_state(true).run(&circuit).unwrap());
+        assert_eq!((&explained.placement, explained.traffic), (&run.placement, run.traffic));
+        assert!(
+            run.traffic.exchanges > 0 && distance(&run.state.unwrap().to_vec().unwrap(), &expected) < 1e-5
+        );
+        if run.placement.shares.len() == 1 {
+            let peaks = [manager.open(info.id).unwrap().memory(), manager.host_memory()]
+                .map(|memory| memory.unwrap().peak);
+            assert_eq!(
+                (peaks, [explained.peak_memory, explained.peak_host_memory]),
+                ([64 << 20, 88 << 20], peaks)
+            );
+        }
+    }
+}
+
 macro_rules! on_each_backend {
     ($tests:tt) => {
         on_each_backend!(cuda Cuda $tests);
@@ -132,4 +178,6 @@ on_each_backend!([
     the_cache_saves_compilations_and_its_faults_cost_no_more
     the_ledger_follows_the_states
     threads_share_one_device
+    conforms_beside_itself_the_cpu_and_the_other_back_ends
+    a_state_above_the_limit_streams_as_explained
 ]);

@@ -1,12 +1,13 @@
 //! The public API, as a user's program sees it.
 
 mod gpus;
+mod initial;
 mod limits;
 mod manager;
 mod shots;
 mod states;
 
-use ketmill::{Circuit, DeviceId, DeviceManager, DeviceOptions, Simulator};
+use ketmill::{Circuit, Complex64, DeviceId, DeviceManager, DeviceOptions, Simulator};
 
 fn simulator() -> Simulator {
     Simulator::new().device(DeviceId::CPU.into()).seed(1)
@@ -17,6 +18,11 @@ fn manager_with(change: impl FnOnce(&mut DeviceOptions)) -> DeviceManager {
     options.cache_dir = Some(concat!(env!("CARGO_TARGET_TMPDIR"), "/kernels").into());
     change(&mut options);
     DeviceManager::new(options).unwrap()
+}
+
+fn distance(a: &[Complex64], b: &[Complex64]) -> f64 {
+    assert_eq!(a.len(), b.len());
+    a.iter().zip(b).map(|(a, b)| (a - b).norm_sqr()).sum::<f64>().sqrt()
 }
 
 fn ghz(qubits: usize) -> Circuit {

@@ -11,7 +11,8 @@ fn on(manager: &DeviceManager, id: DeviceId) -> Simulator {
 }
 
 pub fn assert_the_ledger_follows_the_states(id: DeviceId) {
-    let manager = manager_with(|options| options.max_memory = Some(3 << 20));
+    let manager =
+        manager_with(|options| (options.max_memory, options.max_host_memory) = (Some(3 << 20), Some(0)));
     let (simulator, device) = (on(&manager, id), manager.open(id).unwrap());
     let ledger = || {
         device.memory().map(|memory| [memory.current >> 20, memory.peak >> 20, memory.limit >> 20]).unwrap()

@@ -1,4 +1,4 @@
-//! Memory, modules and launches on one CUDA stream.
+//! Memory, modules and launches on one CUDA stream, and copies on others.
 
 use std::ffi::{CString, c_void};
 use std::ops::Range;
@@ -11,8 +11,9 @@ use ketmill_kernel::gpu::ir::Kernel;
 use ketmill_kernel::gpu::print::Language;
 
 use crate::buffer::require;
-use crate::gpu::Driver;
-use crate::{Error, Result};
+use crate::gpu::common::Driver;
+use crate::gpu::common::link::Direction;
+use crate::{Error, Pin, Result};
 
 /// A device's primary context, and the one stream that orders our work in it.
 struct Context {
@@ -106,6 +107,34 @@ impl Drop for Module {
     }
 }
 
+/// A stream of its own.
+pub struct Lane {
+    context: Arc<Context>,
+    stream: sys::CUstream,
+}
+
+// SAFETY: as for `Context`.
+unsafe impl Send for Lane {}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        let _ = self.context.enter();
+        // SAFETY: the stream is ours, and idle.
+        let _ = unsafe { api::stream::destroy(self.stream) };
+    }
+}
+
+/// The address of host memory that is registered with the driver.
+struct Registration(Arc<Context>, usize);
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        let _ = self.0.enter();
+        // SAFETY: the memory outlives this, and each copy on a lane has been waited for.
+        let _ = unsafe { sys::cuMemHostUnregister(ptr::with_exposed_provenance_mut(self.1)) };
+    }
+}
+
 fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::Request("kernel text without NUL"))
 }
@@ -151,6 +180,8 @@ impl Cuda {
 impl Driver for Cuda {
     type Memory = Memory;
     type Module = Module;
+    type Lane = Lane;
+    const LANES: usize = 2;
 
     fn language(&self, _: u32) -> Language {
         Language::Ptx
@@ -190,6 +221,52 @@ impl Driver for Cuda {
         Ok(unsafe {
             api::memcpy_dtod_async(to, from, (bytes.end - bytes.start) as usize, self.context.enter()?)
         }?)
+    }
+
+    fn lane(&self, _: Direction) -> Result<Lane> {
+        self.context.enter()?;
+        let stream = api::stream::create(api::stream::StreamKind::NonBlocking)?;
+        Ok(Lane { context: Arc::clone(&self.context), stream })
+    }
+
+    fn read(&self, lane: &mut Lane, from: &Memory, offset: u64, to: &mut [u8]) -> Result<()> {
+        let from = from.at(offset..offset + to.len() as u64)?;
+        self.context.enter()?;
+        // SAFETY: the range is checked, and `to` stays borrowed until the copy has ended.
+        unsafe {
+            api::memcpy_dtoh_async(to, from, lane.stream)?;
+            Ok(api::stream::synchronize(lane.stream)?)
+        }
+    }
+
+    fn write(&self, lane: &mut Lane, to: &Memory, offset: u64, from: &[u8]) -> Result<()> {
+        let to = to.at(offset..offset + from.len() as u64)?;
+        self.context.enter()?;
+        // SAFETY: as in `read`.
+        unsafe {
+            api::memcpy_htod_async(to, from, lane.stream)?;
+            Ok(api::stream::synchronize(lane.stream)?)
+        }
+    }
+
+    fn connect(&self, other: &Self) -> bool {
+        let (own, other) = (&self.context, &other.context);
+        // SAFETY: both contexts are retained. The call fails where the hardware does not allow it.
+        let enable = || unsafe { sys::cuCtxEnablePeerAccess(other.handle, 0) };
+        let enabled = [CUresult::CUDA_SUCCESS, CUresult::CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED];
+        own.handle == other.handle || own.enter().is_ok() && enabled.contains(&enable())
+    }
+
+    /// If the system refuses, the driver copies through pinned memory of its own.
+    unsafe fn pin(&self, memory: &mut [u8]) -> Option<Pin> {
+        // The driver would fault the pages in under a lock, one thread at a time.
+        // SAFETY: each pointer is from a reference.
+        memory.iter_mut().step_by(4 << 10).for_each(|byte| unsafe { ptr::write_volatile(byte, 0) });
+        self.context.enter().ok()?;
+        let (start, flags) = (memory.as_mut_ptr(), sys::CU_MEMHOSTREGISTER_PORTABLE);
+        // SAFETY: by the caller's contract.
+        unsafe { sys::cuMemHostRegister_v2(start.cast(), memory.len(), flags) }.result().ok()?;
+        Some(Box::new(Registration(Arc::clone(&self.context), start.expose_provenance())))
     }
 
     fn compile(&self, kernel: &Kernel, source: &str) -> Result<(Module, Option<Vec<u8>>)> {

@@ -8,7 +8,7 @@ use cudarc::driver::result::{self as api, DriverError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use ketmill_kernel::gpu::print::ptx;
 
-use super::{GpuOptions, Limits};
+use super::{GpuOptions, Limits, common};
 use crate::{Backend, Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, Speed};
 
 impl From<DriverError> for Error {
@@ -61,6 +61,12 @@ fn describe(index: i32, version: i32) -> Result<DeviceInfo> {
         bytes: number(Attribute::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH)? / 8.0
             * number(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?
             * 2e3,
+        // PCI Express 5 came with Hopper.
+        link_bytes: if get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? < 9 {
+            20e9
+        } else {
+            40e9
+        },
         latency: 60e-6,
     };
     let integrated = get(Attribute::CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0;
@@ -100,5 +106,5 @@ pub fn open(info: DeviceInfo, options: &GpuOptions) -> Result<Arc<dyn Device>> {
             format!("{} is older than compute capability 7.0 (Volta); use it through opencl", info.model);
         return Err(Error::Unavailable(text));
     }
-    super::open(driver::Cuda::new(device)?, info, options)
+    common::open(driver::Cuda::new(device)?, info, options)
 }

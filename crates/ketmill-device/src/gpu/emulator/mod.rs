@@ -13,7 +13,9 @@ use ketmill_kernel::gpu::ir::Kernel;
 use ketmill_kernel::gpu::print::Language;
 
 use self::group::{Group, Word};
-use super::{Driver, GpuOptions, Limits, MARGIN_BYTES};
+use super::common::link::Direction;
+use super::common::{self, Driver, MARGIN_BYTES};
+use super::{GpuOptions, Limits};
 use crate::{Backend, Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, Speed, lock};
 
 /// A description of a GPU with these limits, room for a gigabyte of states, and subgroups of 64.
@@ -35,15 +37,36 @@ pub fn describe(limits: Limits) -> DeviceInfo {
 }
 
 /// An emulated GPU that claims to be what `info` says. Its shuffles really reach among `lanes` threads, and
-/// beyond them a thread gets its own value.
+/// beyond them a thread gets its own value. It reaches the memory of the other emulators that have as many.
 pub fn open(info: DeviceInfo, lanes: u32, options: &GpuOptions) -> Result<Arc<dyn Device>> {
-    super::open(Emulator { lanes, clock: AtomicU64::new(1) }, info, options)
+    open_failing(info, lanes, options, u64::MAX)
 }
+
+/// The same, but one allocation, copy or launch fails, after so many that do not.
+pub fn open_failing(
+    info: DeviceInfo,
+    lanes: u32,
+    options: &GpuOptions,
+    after: u64,
+) -> Result<Arc<dyn Device>> {
+    common::open(Emulator { lanes, calls_left: AtomicU64::new(after) }, info, options)
+}
+
+/// The next unused time; see [`Group::time`]. It is one for all, as they may share memory.
+static CLOCK: AtomicU64 = AtomicU64::new(1);
 
 struct Emulator {
     lanes: u32,
-    /// The next unused time; see [`Group::time`].
-    clock: AtomicU64,
+    calls_left: AtomicU64,
+}
+
+impl Emulator {
+    fn call(&self) -> Result<()> {
+        match self.calls_left.fetch_sub(1, Ordering::Relaxed) {
+            0 => Err(Error::Driver("the emulator has failed".to_owned())),
+            _ => Ok(()),
+        }
+    }
 }
 
 struct Memory(Mutex<Vec<Word>>);
@@ -61,6 +84,7 @@ fn words_of(bytes: &[u8]) -> impl Iterator<Item = Word> {
 impl Driver for Emulator {
     type Memory = Memory;
     type Module = Kernel;
+    type Lane = ();
 
     fn language(&self, _: u32) -> Language {
         Language::Wgsl
@@ -71,16 +95,19 @@ impl Driver for Emulator {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Memory> {
+        self.call()?;
         Ok(Memory(Mutex::new(vec![Word::default(); bytes as usize / 4])))
     }
 
     fn upload(&self, to: &Memory, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.call()?;
         let range = offset as usize / 4..(offset as usize + bytes.len()) / 4;
         to.words()[range].iter_mut().zip(words_of(bytes)).for_each(|(to, word)| *to = word);
         Ok(())
     }
 
     fn download(&self, from: &Memory, bytes: &mut [u8]) -> Result<()> {
+        self.call()?;
         let count = bytes.len() / 4;
         for (to, word) in bytes.as_chunks_mut().0.iter_mut().zip(&from.words()[..count]) {
             *to = word
@@ -92,9 +119,32 @@ impl Driver for Emulator {
     }
 
     fn copy(&self, to: &Memory, from: &Memory, bytes: Range<u64>) -> Result<()> {
+        self.call()?;
         let range = bytes.start as usize / 4..bytes.end as usize / 4;
         to.words()[range.clone()].copy_from_slice(&from.words()[range]);
         Ok(())
+    }
+
+    fn lane(&self, _: Direction) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whole runs are copied, so some of it may be unwritten. That is NaN in every precision.
+    fn read(&self, (): &mut (), from: &Memory, offset: u64, to: &mut [u8]) -> Result<()> {
+        self.call()?;
+        let range = offset as usize / 4..(offset as usize + to.len()) / 4;
+        for (to, word) in to.as_chunks_mut().0.iter_mut().zip(&from.words()[range]) {
+            *to = word.value.unwrap_or(u32::MAX).to_le_bytes();
+        }
+        Ok(())
+    }
+
+    fn write(&self, (): &mut (), to: &Memory, offset: u64, from: &[u8]) -> Result<()> {
+        self.upload(to, offset, from)
+    }
+
+    fn connect(&self, other: &Self) -> bool {
+        self.lanes == other.lanes
     }
 
     fn compile(&self, kernel: &Kernel, _: &str) -> Result<(Kernel, Option<Vec<u8>>)> {
@@ -112,9 +162,10 @@ impl Driver for Emulator {
         arguments: &[u8],
         buffers: &[&Memory],
     ) -> Result<()> {
+        self.call()?;
         assert_eq!((buffers.len(), arguments.len()), (kernel.buffers.len(), kernel.argument_bytes as usize));
         let mut buffers: Vec<_> = buffers.iter().map(|memory| memory.words()).collect();
-        let start = self.clock.fetch_add(1 << 40, Ordering::Relaxed);
+        let start = CLOCK.fetch_add(1 << 32, Ordering::Relaxed);
         let mut group = Group::new(kernel, self.lanes, words_of(arguments).collect(), start);
         group.buffers = buffers.iter_mut().map(|words| &mut words[..]).collect();
         for y in 0..groups[1] {

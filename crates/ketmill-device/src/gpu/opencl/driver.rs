@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use ketmill_kernel::gpu::ir::Kernel;
 use ketmill_kernel::gpu::print::{Dialect, Language, Shuffles};
@@ -21,8 +21,11 @@ use opencl3::memory::{Buffer, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_ONLY, CL_MEM_RE
 use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_mem_flags};
 
+use super::lane::Lane;
 use super::{has, is_nvidia};
-use crate::gpu::{Driver, MOST_QUEUED};
+use crate::gpu::MOST_QUEUED;
+use crate::gpu::common::Driver;
+use crate::gpu::common::link::Direction;
 use crate::{DeviceInfo, DeviceKind, Error, Result, lock};
 
 pub struct OpenCl {
@@ -33,9 +36,17 @@ pub struct OpenCl {
     context: Context,
     device: ClDevice,
     is_nvidia: bool,
+    /// OpenCL promises that, but Oclgrind does not keep it.
+    is_thread_safe: bool,
     /// The least size of subgroup that a kernel can ask for, if it can.
     least_pinned: Option<u32>,
     memory_flags: cl_mem_flags,
+}
+
+pub struct Memory {
+    buffer: Buffer<u8>,
+    /// OpenCL leaves it undefined what happens if one queue changes a buffer while another uses it.
+    copying: Mutex<()>,
 }
 
 pub struct Module {
@@ -116,9 +127,15 @@ impl OpenCl {
             context,
             device,
             is_nvidia: is_nvidia(&device),
+            is_thread_safe: !info.model.starts_with("Oclgrind"),
             least_pinned: info.pins_subgroups.then_some(*info.subgroups.start()),
             memory_flags: CL_MEM_READ_WRITE | placement,
         })
+    }
+
+    /// Keeps other threads out of the driver, if it needs that.
+    fn turn(&self) -> Option<MutexGuard<'_, Queue>> {
+        (!self.is_thread_safe).then(|| lock(&self.queue))
     }
 
     fn module(program: &Program, kernel: &Kernel) -> Result<Module> {
@@ -130,8 +147,9 @@ impl OpenCl {
 }
 
 impl Driver for OpenCl {
-    type Memory = Buffer<u8>;
+    type Memory = Memory;
     type Module = Module;
+    type Lane = Lane;
 
     fn language(&self, subgroup_size: u32) -> Language {
         let required = self.least_pinned.map(|least| least.max(subgroup_size));
@@ -158,7 +176,7 @@ impl Driver for OpenCl {
         Ok(sizes.first_chunk().map(|&total| (usize::from_ne_bytes(total) as u64) << 10))
     }
 
-    fn allocate(&self, bytes: u64) -> Result<Buffer<u8>> {
+    fn allocate(&self, bytes: u64) -> Result<Memory> {
         // SAFETY: there is no host pointer, and the write has ended when it returns.
         let touched = unsafe {
             Buffer::create(&self.context, self.memory_flags, bytes as usize, ptr::null_mut()).and_then(
@@ -168,7 +186,7 @@ impl Driver for OpenCl {
                         .commands
                         .enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[0u8], &[])?
                         .wait()?;
-                    Ok(buffer)
+                    Ok(Memory { buffer, copying: Mutex::new(()) })
                 },
             )
         };
@@ -181,25 +199,59 @@ impl Driver for OpenCl {
         })
     }
 
-    fn upload(&self, to: &Buffer<u8>, offset: u64, bytes: &[u8]) -> Result<()> {
-        lock(&self.queue).upload(to, offset, bytes)
+    fn upload(&self, to: &Memory, offset: u64, bytes: &[u8]) -> Result<()> {
+        lock(&self.queue).upload(&to.buffer, offset, bytes)
     }
 
-    fn download(&self, from: &Buffer<u8>, bytes: &mut [u8]) -> Result<()> {
+    fn download(&self, from: &Memory, bytes: &mut [u8]) -> Result<()> {
         let mut queue = lock(&self.queue);
         // SAFETY: the driver checks the range, and the read has ended when it returns.
-        let event = unsafe { queue.commands.enqueue_read_buffer(from, CL_BLOCKING, 0, bytes, &[])? };
+        let event = unsafe { queue.commands.enqueue_read_buffer(&from.buffer, CL_BLOCKING, 0, bytes, &[])? };
         queue.pending.push_back((event, Vec::new()));
         queue.settle(0)
     }
 
-    fn copy(&self, to: &Buffer<u8>, from: &Buffer<u8>, bytes: Range<u64>) -> Result<()> {
+    fn copy(&self, to: &Memory, from: &Memory, bytes: Range<u64>) -> Result<()> {
         let (mut queue, start, size) =
             (lock(&self.queue), bytes.start as usize, (bytes.end - bytes.start) as usize);
         // SAFETY: the driver checks the ranges.
-        let event =
-            unsafe { queue.commands.enqueue_copy_buffer(from, &mut alias(to), start, start, size, &[])? };
+        let event = unsafe {
+            queue.commands.enqueue_copy_buffer(
+                &from.buffer,
+                &mut alias(&to.buffer),
+                start,
+                start,
+                size,
+                &[],
+            )?
+        };
         queue.track(event, Vec::new())
+    }
+
+    fn lane(&self, _: Direction) -> Result<Lane> {
+        let _turn = self.turn();
+        Lane::new(&self.context)
+    }
+
+    fn read(&self, lane: &mut Lane, from: &Memory, offset: u64, to: &mut [u8]) -> Result<()> {
+        let _turn = self.turn();
+        let ((commands, stop), alone) = (lane.parts(to.len()), lock(&from.copying));
+        // SAFETY: the driver checks the range, and the read has ended when it returns.
+        unsafe { commands.enqueue_read_buffer(&from.buffer, CL_BLOCKING, offset as usize, stop, &[])? }
+            .wait()?;
+        drop(alone);
+        to.copy_from_slice(stop);
+        Ok(())
+    }
+
+    fn write(&self, lane: &mut Lane, to: &Memory, offset: u64, from: &[u8]) -> Result<()> {
+        let _turn = self.turn();
+        let ((commands, stop), mut buffer) = (lane.parts(from.len()), alias(&to.buffer));
+        stop.copy_from_slice(from);
+        let _alone = lock(&to.copying);
+        // SAFETY: as in `read`.
+        Ok(unsafe { commands.enqueue_write_buffer(&mut buffer, CL_BLOCKING, offset as usize, stop, &[])? }
+            .wait()?)
     }
 
     fn compile(&self, kernel: &Kernel, source: &str) -> Result<(Module, Option<Vec<u8>>)> {
@@ -221,14 +273,14 @@ impl Driver for OpenCl {
         module: &Module,
         [x, y]: [u64; 2],
         arguments: &[u8],
-        buffers: &[&Buffer<u8>],
+        buffers: &[&Memory],
     ) -> Result<()> {
         let (mut queue, kernel) = (lock(&self.queue), lock(&module.kernel));
         let (all, group) = ([x as usize * module.threads, y as usize], [module.threads, 1]);
         // SAFETY: by the caller's contract these are the kernel's parameters, and both sizes have two entries.
         let event = unsafe {
-            for (index, buffer) in (0..).zip(buffers) {
-                kernel.set_arg(index, &buffer.get())?;
+            for (index, memory) in (0..).zip(buffers) {
+                kernel.set_arg(index, &memory.buffer.get())?;
             }
             let last = buffers.len() as u32;
             if let Some(block) = &self.arguments {

@@ -1,6 +1,7 @@
 //! Any vendor's devices through OpenCL, whose loader is loaded when they are first listed.
 
 mod driver;
+mod lane;
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
@@ -8,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device as ClDevice};
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 
-use super::{GpuOptions, Limits, numbered};
+use super::{GpuOptions, Limits, common, numbered};
 use crate::{Backend, Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, Speed};
 
 /// `CL_DEVICE_SUB_GROUP_SIZES_INTEL`.
@@ -55,7 +56,7 @@ pub fn list() -> Result<Vec<DeviceInfo>> {
 }
 
 pub fn open(info: DeviceInfo, options: &GpuOptions) -> Result<Arc<dyn Device>> {
-    super::open(driver::OpenCl::new(DEVICES.clone()?[info.id.index].1, &info)?, info, options)
+    common::open(driver::OpenCl::new(DEVICES.clone()?[info.id.index].1, &info)?, info, options)
 }
 
 fn has(device: &ClDevice, extension: &str) -> bool {

@@ -19,7 +19,9 @@ use wgpu::{
 
 use super::{failed, native};
 use crate::buffer::require;
-use crate::gpu::{Driver, MOST_QUEUED};
+use crate::gpu::MOST_QUEUED;
+use crate::gpu::common::Driver;
+use crate::gpu::common::link::{Direction, PIECE_BYTES};
 use crate::{DeviceInfo, Error, Result, lock};
 
 /// A dimension of a dispatch has at most 65,535 groups.
@@ -66,12 +68,10 @@ impl Gpu {
     }
 
     fn buffer(&self, size: u64, usage: BufferUsages) -> Result<Buffer> {
-        let descriptor = BufferDescriptor {
-            label: None,
-            size,
-            usage: usage | BufferUsages::COPY_DST,
-            mapped_at_creation: false,
-        };
+        // A buffer that the host writes directly is mapped whenever no copy reads it.
+        let mapped_at_creation = usage.contains(BufferUsages::MAP_WRITE);
+        let usage = usage | if mapped_at_creation { BufferUsages::COPY_SRC } else { BufferUsages::COPY_DST };
+        let descriptor = BufferDescriptor { label: None, size, usage, mapped_at_creation };
         self.checked(size, || self.device.create_buffer(&descriptor))
     }
 
@@ -89,6 +89,18 @@ impl Gpu {
         };
         overdue.map_or(Ok(()), |overdue| self.wait_for(Some(overdue)))?;
         Ok(index)
+    }
+
+    /// Submits a copy to or from a buffer, and waits until that is mapped.
+    fn map_after(&self, stop: &Buffer, mode: MapMode, copy: impl FnOnce(&mut CommandEncoder)) -> Result<()> {
+        let (sender, mapped) = mpsc::channel();
+        let index = self.submit(|encoder| {
+            copy(encoder);
+            encoder.map_buffer_on_submit(stop, mode, .., move |result| drop(sender.send(result)));
+        })?;
+        self.wait_for(Some(index))?;
+        // Another thread's wait may be the one that calls back.
+        mapped.recv().map_err(failed)?.map_err(failed)
     }
 
     /// Waits for one submission, or for all.
@@ -168,6 +180,8 @@ impl Wgpu {
 impl Driver for Wgpu {
     type Memory = Memory;
     type Module = Module;
+    /// Host memory at which copies stop. There is only one queue, so they take turns with the kernels.
+    type Lane = Buffer;
 
     fn language(&self, _: u32) -> Language {
         Language::Wgsl
@@ -193,18 +207,7 @@ impl Driver for Wgpu {
     }
 
     fn download(&self, from: &Memory, bytes: &mut [u8]) -> Result<()> {
-        let staging = self.gpu.buffer(bytes.len() as u64, BufferUsages::MAP_READ)?;
-        let (sender, mapped) = mpsc::channel();
-        let index = self.gpu.submit(|encoder| {
-            encoder.copy_buffer_to_buffer(&from.buffer, 0, &staging, 0, staging.size());
-            encoder
-                .map_buffer_on_submit(&staging, MapMode::Read, .., move |result| drop(sender.send(result)));
-        })?;
-        self.gpu.wait_for(Some(index))?;
-        // Another thread's wait may be the one that calls back.
-        mapped.recv().map_err(failed)?.map_err(failed)?;
-        bytes.copy_from_slice(&staging.get_mapped_range(..).map_err(failed)?);
-        Ok(())
+        self.read(&mut self.gpu.buffer(bytes.len() as u64, BufferUsages::MAP_READ)?, from, 0, bytes)
     }
 
     fn copy(&self, to: &Memory, from: &Memory, Range { start, end }: Range<u64>) -> Result<()> {
@@ -213,6 +216,30 @@ impl Driver for Wgpu {
                 encoder.copy_buffer_to_buffer(&from.buffer, start, &to.buffer, start, end - start)
             })
             .map(drop)
+    }
+
+    fn lane(&self, direction: Direction) -> Result<Buffer> {
+        let usage =
+            if direction == Direction::ToHost { BufferUsages::MAP_READ } else { BufferUsages::MAP_WRITE };
+        self.gpu.buffer(PIECE_BYTES as u64, usage)
+    }
+
+    fn read(&self, stop: &mut Buffer, from: &Memory, offset: u64, to: &mut [u8]) -> Result<()> {
+        let size = to.len() as u64;
+        let copy =
+            |encoder: &mut CommandEncoder| encoder.copy_buffer_to_buffer(&from.buffer, offset, stop, 0, size);
+        self.gpu.map_after(stop, MapMode::Read, copy)?;
+        to.copy_from_slice(&stop.get_mapped_range(..size).map_err(failed)?);
+        self.gpu.checked(0, || stop.unmap())
+    }
+
+    fn write(&self, stop: &mut Buffer, to: &Memory, offset: u64, from: &[u8]) -> Result<()> {
+        let size = from.len() as u64;
+        stop.get_mapped_range_mut(..size).map_err(failed)?.copy_from_slice(from);
+        self.gpu.checked(0, || stop.unmap())?;
+        let copy =
+            |encoder: &mut CommandEncoder| encoder.copy_buffer_to_buffer(stop, 0, &to.buffer, offset, size);
+        self.gpu.map_after(stop, MapMode::Write, copy)
     }
 
     /// The binary is the parsed source, which saves most of wgpu's time, and then the driver's own cache.

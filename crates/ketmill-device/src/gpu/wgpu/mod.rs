@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 use pollster::block_on;
 use wgpu::{Adapter, DeviceType, DownlevelFlags, Features, Instance, InstanceDescriptor, InstanceFlags};
 
-use super::{GpuOptions, Limits, numbered};
+use super::{GpuOptions, Limits, common, numbered};
 use crate::{Device, DeviceId, DeviceInfo, DeviceKind, Error, Result, Speed};
 
 /// They belong to the one instance of the process. NVIDIA's driver has been seen to drop to subgroups of 8
@@ -41,7 +41,7 @@ pub fn list() -> Result<Vec<DeviceInfo>> {
 }
 
 pub fn open(info: DeviceInfo, options: &GpuOptions) -> Result<Arc<dyn Device>> {
-    super::open(driver::Wgpu::new(&ADAPTERS[info.id.index].1, &info)?, info, options)
+    common::open(driver::Wgpu::new(&ADAPTERS[info.id.index].1, &info)?, info, options)
 }
 
 fn describe(adapter: &Adapter) -> DeviceInfo {

@@ -84,6 +84,7 @@ mod tests {
             assert_eq!(accesses(KernelId::Weights), [read_only, written]);
             assert_eq!(accesses(KernelId::Locate), [read_only, read_only, read_only, written]);
             assert_eq!(accesses(KernelId::Gather), [read_only, written]);
+            assert_eq!(accesses(KernelId::Trade), [updated, updated]);
         }
     }
 

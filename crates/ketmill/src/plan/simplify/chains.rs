@@ -39,14 +39,29 @@ impl Chains {
         self.touched == 0 && self.phase == Complex64::ONE
     }
 
-    /// Takes the whole circuit, in which each wire's last item is a turn, and its global phase.
-    pub fn finish(&mut self) -> (impl Iterator<Item = Item> + use<>, Complex64) {
+    /// Takes the whole circuit but its global phase. Each wire's last item is a turn.
+    pub fn finish(&mut self) -> Vec<Item> {
         Wire::all_in(std::mem::take(&mut self.touched)).for_each(|wire| self.end_chain(wire));
         let (mut items, next) = (std::mem::take(&mut self.items), std::mem::take(&mut self.next));
         self.last = 0;
-        let order = (0..items.len()).scan(0, move |at, _| Some(std::mem::replace(at, next[*at])));
-        let phase = unit(std::mem::replace(&mut self.phase, Complex64::ONE));
-        (order.map(move |id| std::mem::replace(&mut items[id], Item::Gone)), phase)
+        let order = (0..items.len()).scan(0, |at, _| Some(std::mem::replace(at, next[*at])));
+        order.map(|id| std::mem::replace(&mut items[id], Item::Gone)).collect()
+    }
+
+    /// Takes an item of a finished circuit.
+    pub fn push_again(&mut self, item: Item) {
+        self.touched |= item.tested();
+        match item {
+            Item::Turn { wire, matrix } => self.push(Gate::plain(wire, matrix)),
+            Item::Phase { factor, when, target } => self.phase(factor, when, target),
+            Item::Parity(parity) => {
+                let inverted = self.stored(Pattern { mask: parity.wires, value: 0 }).value;
+                self.append(item, parity.wires);
+                Wire::all_in(inverted).for_each(|wire| self.invert(self.last, wire));
+            }
+            Item::Other(gate) => self.push(gate),
+            Item::Gone => {}
+        }
     }
 
     pub fn push(&mut self, gate: Gate) {

@@ -65,10 +65,8 @@ impl<'a> Graph<'a> {
                     segments.push(Segment { wire, entry: place, readers, beside, spread: false });
                     0
                 }
-                Item::Phase { when, .. } => when.mask,
-                Item::Parity(parity) => parity.wires,
                 Item::Other(gate) => gate.wires(),
-                Item::Gone => 0,
+                item => item.tested(),
             };
             for segment in Wire::all_in(wires).filter_map(|wire| current[wire.index()]) {
                 segments[segment].readers.push(place);

@@ -3,12 +3,14 @@
 //!
 //! Every controlled X is first written as a sign between two Hadamards, so that it makes no difference how a
 //! circuit was given. A wire is then a chain of *turns*, the one-wire gates that superpose it, and between two
-//! turns lies a *segment* in which it is only read. Three rewrites follow:
+//! turns lies a *segment* in which it is only read. Four rewrites follow:
 //!
 //! 1. [`cancel`] removes pairs of `cz` between which only phases lie, and makes those phases test a parity.
-//! 2. [`parities`] adds up such phases, and finds the controlled phases among them.
-//! 3. [`flips`] makes controlled flips of the signs of a segment, where that saves turns.
+//! 2. [`borrowed`] takes out the wires that a gate uses and leaves as they were.
+//! 3. [`parities`] adds up such phases, and finds the controlled phases among them.
+//! 4. [`flips`] makes controlled flips of the signs of a segment, where that saves turns.
 
+mod borrowed;
 mod cancel;
 mod chains;
 mod flips;
@@ -18,7 +20,7 @@ use ketmill_kernel::Pattern;
 use num_complex::Complex64;
 
 use self::chains::Chains;
-use super::gate::{Gate, IDENTITY, Matrix2, ROUNDING, Wire, rounds_to_zero, set_of};
+use super::gate::{Gate, IDENTITY, Matrix2, ROUNDING, Wire, rounds_to_zero, set_of, unit};
 
 /// More items than this are passed on, which bounds the memory.
 const MOST_ITEMS: usize = 1 << 14;
@@ -60,6 +62,24 @@ impl Item {
         match *self {
             Self::Phase { factor, when, .. } if rounds_to_zero(factor + 1.0) => Some(when),
             _ => None,
+        }
+    }
+
+    /// The wires of a phase or a parity.
+    fn tested(&self) -> u64 {
+        match self {
+            Self::Phase { when, .. } => when.mask,
+            Self::Parity(parity) => parity.wires,
+            _ => 0,
+        }
+    }
+
+    /// What that multiplies a basis state by.
+    fn factor_at(&self, values: u64) -> Complex64 {
+        match *self {
+            Self::Phase { factor, when, .. } if when.accepts(values) => factor,
+            Self::Parity(Parity { factor, wires, .. }) if (values & wires).count_ones() % 2 == 1 => factor,
+            _ => Complex64::ONE,
         }
     }
 
@@ -109,7 +129,19 @@ impl Simplifier {
         if self.is_empty() {
             return;
         }
-        let (items, factor) = self.0.finish();
+        let mut items = self.0.finish();
+        if let Some(terms) = borrowed::remove(&mut items, self.0.chains.len()) {
+            // A second round joins the turns that have become neighbours.
+            let mut terms = terms.into_iter().peekable();
+            for (place, item) in items.into_iter().enumerate() {
+                while let Some((_, (factor, when))) = terms.next_if(|term| term.0 == place) {
+                    self.0.push(Gate::Phase { factor, when });
+                }
+                self.0.push_again(item);
+            }
+            items = self.0.finish();
+        }
+        let factor = unit(std::mem::replace(&mut self.0.phase, Complex64::ONE));
         sink(Gate::Phase { factor, when: Pattern::default() });
         let mut items = parities::merge(items);
         flips::restore(&mut items);

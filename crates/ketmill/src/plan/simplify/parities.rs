@@ -2,10 +2,12 @@
 //!
 //! For `k` bits, `2^(k-1)` times their product is the alternating sum of the parities of all their subsets.
 
+use std::f64::consts::TAU;
+
 use ketmill_kernel::{Pattern, subsets};
 use num_complex::Complex64;
 
-use super::{Item, Parity, signs_beside_cz};
+use super::{Item, Parity};
 use crate::plan::gate::{Wire, rounds_to_zero, unit};
 
 /// More open parities than this are closed, so that looking through them stays cheap.
@@ -20,14 +22,14 @@ struct Merger {
     open: Vec<Parity>,
     /// The phase of each single wire, which joins its next turn.
     singles: [Complex64; 64],
-    /// The places of signs on three wires, each with those of its wires that have had no turn since.
-    triples: Vec<(usize, u64)>,
+    /// The places of signs on three wires or more, each with the one of its wires that has had a turn since, if any.
+    signs: Vec<(usize, u64)>,
 }
 
 /// Each wire's last item must be a turn.
-pub fn merge(items: impl Iterator<Item = Item>) -> Vec<Item> {
-    let merged = Vec::with_capacity(items.size_hint().1.unwrap_or(0));
-    let mut merger = Merger { merged, open: Vec::new(), singles: [Complex64::ONE; 64], triples: Vec::new() };
+pub fn merge(items: Vec<Item>) -> Vec<Item> {
+    let merged = Vec::with_capacity(items.len());
+    let mut merger = Merger { merged, open: Vec::new(), singles: [Complex64::ONE; 64], signs: Vec::new() };
     for item in items {
         match item {
             Item::Gone => {}
@@ -39,9 +41,9 @@ pub fn merge(items: impl Iterator<Item = Item>) -> Vec<Item> {
             }
             Item::Turn { wire, matrix: [a, b, c, d] } => {
                 merger.close(wire.mask());
-                merger.triples.retain_mut(|(_, unturned)| {
-                    *unturned &= !wire.mask();
-                    unturned.count_ones() >= 2
+                merger.signs.retain_mut(|(place, turned)| {
+                    *turned |= merger.merged[*place].tested() & wire.mask();
+                    turned.count_ones() <= 1
                 });
                 let phase = std::mem::replace(&mut merger.singles[wire.index()], Complex64::ONE);
                 merger.merged.push(Item::Turn { wire, matrix: [a, b * phase, c, d * phase] });
@@ -97,10 +99,10 @@ impl Merger {
         let is_near = |x: f64| rounds_to_zero((factor - x) / f64::from(power));
         let target = Some(target).filter(|_| width > 2);
         if is_near(-1.0) {
-            if width == 3 && self.triples.len() < MOST_OPEN {
-                self.triples.push((self.merged.len(), wires));
-            }
-            if width > 2 || self.join_triple(wires).is_none() {
+            if self.join(wires).is_none() {
+                if width > 2 && self.signs.len() < MOST_OPEN {
+                    self.signs.push((self.merged.len(), 0));
+                }
                 self.merged.push(Item::Phase { factor: -Complex64::ONE, when, target });
             }
         } else if !is_near(1.0) {
@@ -108,17 +110,37 @@ impl Merger {
         }
     }
 
-    /// Takes a sign on two wires into one on three, which then tests the third for the other value.
-    fn join_triple(&mut self, wires: u64) -> Option<()> {
-        let &(place, _) = self.triples.iter().rfind(|(_, unturned)| unturned & wires == wires)?;
+    /// Takes a sign into one on a wire more, which then tests that wire for the other value.
+    fn join(&mut self, wires: u64) -> Option<()> {
+        let fits = |&&(place, turned): &&(usize, u64)| {
+            let wider = self.merged[place].tested();
+            wires & (!wider | turned) == 0 && (wider ^ wires).is_power_of_two()
+        };
+        let &(place, _) = self.signs.iter().rfind(fits)?;
         let Item::Phase { when, .. } = &mut self.merged[place] else { return None };
         when.value ^= when.mask ^ wires;
-        // What was taken in tests the two wires as the triple does.
-        let (singles, negated) = signs_beside_cz(when.within(wires));
-        Wire::all_in(singles).for_each(|wire| self.singles[wire.index()] *= -1.0);
-        if negated {
-            self.merged.push(Item::Phase { factor: -Complex64::ONE, when: Pattern::default(), target: None });
-        }
+        // What was taken in tests the wires as the wider sign does, and a test for zero is one more than a test for one.
+        subsets(wires & !when.value).skip(1).for_each(|dropped| self.add_sign(wires ^ dropped));
         Some(())
+    }
+
+    /// Negates the states in which all these wires are one.
+    fn add_sign(&mut self, wires: u64) {
+        if wires == 0 {
+            return self.merged.push(Item::Phase {
+                factor: -Complex64::ONE,
+                when: Pattern::default(),
+                target: None,
+            });
+        }
+        let factor = if wires.is_power_of_two() {
+            -Complex64::ONE
+        } else {
+            Complex64::cis(TAU / f64::from(1 << wires.count_ones()))
+        };
+        for subset in subsets(wires).skip(1) {
+            let factor = if subset.count_ones() % 2 == 1 { factor } else { factor.conj() };
+            self.add(Parity { factor, wires: subset, target: Wire::first_in(subset) });
+        }
     }
 }

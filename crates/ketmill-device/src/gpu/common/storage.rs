@@ -1,21 +1,26 @@
 //! States in a GPU's memory: each operation as uploads, one launch and a download.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use ketmill_kernel::gpu::{KernelConfig, Launch, encode, readout};
-use ketmill_kernel::{Pass, Precision, Subcube};
+use ketmill_kernel::gpu::{self, KernelConfig, Launch, encode, readout};
+use ketmill_kernel::{Pass, Precision, Subcube, Trade};
 use num_complex::Complex64;
 
 use super::Driver;
 use super::engine::Engine;
-use crate::buffer::{Storage, require};
+use crate::buffer::{Run, Storage, require};
 use crate::{BufferSpec, Result, Target, lock};
 
 /// An allocation that is kept between launches, and grows.
-struct Scratch<D: Driver>(Option<(D::Memory, usize)>);
+pub(super) struct Scratch<D: Driver>(Option<(D::Memory, usize)>);
 
 impl<D: Driver> Scratch<D> {
+    pub fn new() -> Self {
+        Self(None)
+    }
+
     fn of_size(&mut self, driver: &D, bytes: usize) -> Result<&D::Memory> {
         let kept = match self.0.take().filter(|(_, size)| *size >= bytes) {
             Some(kept) => kept,
@@ -31,8 +36,8 @@ impl<D: Driver> Scratch<D> {
 /// Layout: each amplitude is its real part, then its imaginary part.
 pub(super) struct GpuStorage<D: Driver> {
     state: D::Memory,
-    /// For a launch's output, and then for its inputs.
-    scratch: Mutex<[Scratch<D>; 3]>,
+    /// Whether queued work may use the state.
+    is_busy: AtomicBool,
     config: KernelConfig,
     qubits: u32,
     engine: Arc<Engine<D>>,
@@ -40,27 +45,45 @@ pub(super) struct GpuStorage<D: Driver> {
 
 impl<D: Driver> GpuStorage<D> {
     pub fn new(engine: Arc<Engine<D>>, spec: BufferSpec) -> Result<Self> {
-        let (state, scratch) =
-            (engine.driver.allocate(spec.bytes())?, Mutex::new([(); 3].map(|()| Scratch(None))));
-        Ok(Self { state, scratch, config: engine.config(spec.precision), qubits: spec.qubits, engine })
+        let (state, is_busy) = (engine.driver.allocate(spec.bytes())?, AtomicBool::new(false));
+        Ok(Self { state, is_busy, config: engine.config(spec.precision), qubits: spec.qubits, engine })
     }
 
     fn byte_offset(&self, address: u64) -> u64 {
         address * u64::from(self.config.precision.amplitude_bytes())
     }
 
-    /// Launches a kernel on the state, and waits for its output if it has any. That comes in words, so that it
-    /// can become addresses or sums where it is.
+    /// The state, for work that is about to be queued.
+    fn queued(&self) -> &D::Memory {
+        self.is_busy.store(true, Ordering::Relaxed);
+        &self.state
+    }
+
+    /// Waits for the device, unless no queued work uses this state.
+    fn settle(&self) -> Result<()> {
+        if self.is_busy.load(Ordering::Relaxed) { self.wait() } else { Ok(()) }
+    }
+
+    fn copy(&self, leaving: Vec<Run<&mut [u8]>>, arriving: Vec<Run<&[u8]>>) -> Result<()> {
+        self.settle()?;
+        let leaving = leaving.into_iter().map(|(address, to)| (self.byte_offset(address), to));
+        let arriving = arriving.into_iter().map(|(address, from)| (self.byte_offset(address), from));
+        self.engine.link.copy(&self.engine.driver, &self.state, leaving.collect(), arriving.collect())
+    }
+
+    /// Launches a kernel on the state and on any other, and waits for its output if it has any. That comes in
+    /// words, so that it can become addresses or sums where it is.
     ///
     /// # Safety
     ///
     /// `launch` must have been made for this configuration, from a request that [`Buffer`](crate::Buffer) has
     /// checked.
-    unsafe fn launch(&self, launch: &Launch) -> Result<Vec<u64>> {
+    unsafe fn launch(&self, launch: &Launch, other: Option<&Self>) -> Result<Vec<u64>> {
         let (driver, module) =
             (&self.engine.driver, self.engine.module(launch.kernel, self.config.precision)?);
-        let [for_output, for_inputs @ ..] = &mut *lock(&self.scratch);
-        let (mut buffers, mut words) = (vec![&self.state], vec![0; launch.output_bytes.div_ceil(8)]);
+        let [for_output, for_inputs @ ..] = &mut *lock(&self.engine.scratch);
+        let (mut buffers, mut words) = (vec![self.queued()], vec![0; launch.output_bytes.div_ceil(8)]);
+        buffers.extend(other.map(Self::queued));
         let output = &mut bytemuck::cast_slice_mut(&mut words)[..launch.output_bytes];
         for (scratch, input) in for_inputs.iter_mut().zip(&launch.inputs) {
             let buffer = scratch.of_size(driver, input.len())?;
@@ -78,30 +101,60 @@ impl<D: Driver> GpuStorage<D> {
 
 impl<D: Driver> Storage for GpuStorage<D> {
     fn write(&mut self, address: u64, values: &[Complex64]) -> Result<()> {
-        let mut bytes = Vec::new();
-        self.config.precision.encode(values.iter().flat_map(|z| [z.re, z.im]), &mut bytes);
-        self.engine.driver.upload(&self.state, self.byte_offset(address), &bytes)
+        let bytes = self.config.precision.encode_amplitudes(values);
+        self.engine.driver.upload(self.queued(), self.byte_offset(address), &bytes)
     }
 
     fn copy_from(&mut self, source: &dyn Storage, addresses: Range<u64>) -> Result<()> {
         let source = source.same_kind::<Self>()?;
         require(Arc::ptr_eq(&self.engine, &source.engine), "copies within one device")?;
         let bytes = self.byte_offset(addresses.start)..self.byte_offset(addresses.end);
-        self.engine.driver.copy(&self.state, &source.state, bytes)
+        self.engine.driver.copy(self.queued(), source.queued(), bytes)
+    }
+
+    fn trade(&mut self, other: &mut dyn Storage, trade: Trade) -> Result<()> {
+        let other = &*other.same_kind_mut::<Self>()?;
+        require(self.engine.reaches(&other.engine), "trades between devices that reach each other")?;
+        // Nothing orders the queues of two devices but the host.
+        let is_peer = !Arc::ptr_eq(&self.engine, &other.engine);
+        if is_peer {
+            other.settle()?;
+        }
+        // SAFETY: `Buffer::trade` has checked the addresses in both, and this device reaches the other.
+        unsafe { self.launch(&gpu::trade(&self.config, trade), Some(other)) }?;
+        if is_peer {
+            self.wait()?;
+            other.is_busy.store(false, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    fn export(&self, runs: Vec<Run<&mut [u8]>>) -> Result<()> {
+        self.copy(runs, Vec::new())
+    }
+
+    fn import(&mut self, runs: Vec<Run<&[u8]>>) -> Result<()> {
+        self.copy(Vec::new(), runs)
+    }
+
+    fn relay(&mut self, leaving: Vec<Run<&mut [u8]>>, arriving: Vec<Run<&[u8]>>) -> Result<()> {
+        self.copy(leaving, arriving)
     }
 
     fn run(&mut self, pass: &Pass, outer: u64) -> Result<()> {
         // SAFETY: `Buffer::run` has checked the pass.
-        unsafe { self.launch(&encode(&self.config, pass, self.qubits, outer)) }.map(drop)
+        unsafe { self.launch(&encode(&self.config, pass, self.qubits, outer), None) }.map(drop)
     }
 
     fn wait(&self) -> Result<()> {
-        self.engine.driver.wait()
+        self.engine.driver.wait()?;
+        self.is_busy.store(false, Ordering::Relaxed);
+        Ok(())
     }
 
     fn weights(&self, cube: Subcube, kept: u64) -> Result<Vec<f64>> {
         // SAFETY: `Buffer::weights` has checked the cube.
-        let words = unsafe { self.launch(&readout::weights(&self.config, cube, kept)) }?;
+        let words = unsafe { self.launch(&readout::weights(&self.config, cube, kept), None) }?;
         Ok(match self.config.sums {
             Precision::F64 => words.into_iter().map(|word| f64::from_bits(u64::from_le(word))).collect(),
             sums => sums.decode(
@@ -113,14 +166,14 @@ impl<D: Driver> Storage for GpuStorage<D> {
     fn locate(&self, scanned: u64, targets: &[Target]) -> Result<Vec<u64>> {
         let targets = targets.iter().map(|target| (target.origin, target.weight));
         // SAFETY: `Buffer::locate` has checked the targets.
-        let words = unsafe { self.launch(&readout::locate(&self.config, scanned, targets)) }?;
+        let words = unsafe { self.launch(&readout::locate(&self.config, scanned, targets), None) }?;
         Ok(words.into_iter().map(u64::from_le).collect())
     }
 
     fn gather(&self, origin: u64, masks: &[u64]) -> Result<Vec<Complex64>> {
         let launch = readout::gather(&self.config, origin, masks);
         // SAFETY: `Buffer::gather` has checked the addresses.
-        let words = unsafe { self.launch(&launch) }?;
+        let words = unsafe { self.launch(&launch, None) }?;
         let reals = self.config.precision.decode(&bytemuck::cast_slice(&words)[..launch.output_bytes]);
         Ok(reals.as_chunks().0.iter().map(|&[re, im]| Complex64::new(re, im)).collect())
     }

@@ -4,17 +4,25 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use ketmill_kernel::Precision;
 use ketmill_kernel::gpu::ir::Kernel;
-use ketmill_kernel::gpu::{KernelConfig, KernelId, probe};
+use ketmill_kernel::gpu::{KernelConfig, KernelId, probe, trade};
+use ketmill_kernel::{Precision, Trade};
 
+use super::Driver;
 use super::cache::Entry;
-use super::{Driver, GpuOptions, Limits};
-use crate::{DeviceInfo, Error, KernelCounts, Result, lock};
+use super::link::Link;
+use super::storage::Scratch;
+use crate::gpu::{GpuOptions, Limits};
+use crate::{DeviceId, DeviceInfo, Error, KernelCounts, Result, lock};
 
 pub(super) struct Engine<D: Driver> {
     kernels: Mutex<Kernels<D>>,
     cache_dir: Option<PathBuf>,
+    /// The other devices that have been tried, and whether its kernels can use their memory.
+    peers: Mutex<HashMap<DeviceId, bool>>,
+    /// For a launch's output, and then for its inputs.
+    pub scratch: Mutex<[Scratch<D>; 3]>,
+    pub link: Link<D>,
     pub subgroup_size: u32,
     pub info: DeviceInfo,
     pub driver: D,
@@ -36,6 +44,9 @@ impl<D: Driver> Engine<D> {
         let mut engine = Self {
             kernels: Mutex::new(kernels),
             cache_dir: options.cache_dir.clone(),
+            peers: Mutex::default(),
+            scratch: Mutex::new([(); 3].map(|()| Scratch::new())),
+            link: Link::new(),
             subgroup_size,
             info,
             driver,
@@ -67,6 +78,37 @@ impl<D: Driver> Engine<D> {
         unsafe { driver.launch(&module, [1, 1], &vec![0; kernel.argument_bytes as usize], &[&buffer])? };
         driver.download(&buffer, &mut values)?;
         Ok(values == expected)
+    }
+
+    /// Whether its kernels can use the memory of a device, which may be itself.
+    pub fn reaches(&self, other: &Self) -> bool {
+        let works = || self.driver.connect(&other.driver) && self.trades_with(other).unwrap_or(false);
+        std::ptr::eq(self, other) || *lock(&self.peers).entry(other.info.id).or_insert_with(works)
+    }
+
+    /// Behind some IOMMUs and PCI switches, a driver offers access to a peer whose writes then get lost.
+    fn trades_with(&self, other: &Self) -> Result<bool> {
+        const AMPLITUDES: u32 = 1 << 12;
+        let (engines, module) = ([self, other], self.module(KernelId::Trade, Precision::F32)?);
+        let contents = [1, 2].map(|side| Vec::from_iter((0..2 * AMPLITUDES).map(|i| (side * i) as f32)));
+        let mut buffers = Vec::new();
+        for (engine, reals) in engines.iter().zip(&contents) {
+            let buffer = engine.driver.allocate(size_of_val(&reals[..]) as u64)?;
+            engine.driver.upload(&buffer, 0, bytemuck::cast_slice(reals))?;
+            engine.driver.wait()?;
+            buffers.push(buffer);
+        }
+        let whole = Trade { origins: [0; 2], free: u64::from(AMPLITUDES) - 1, both_ways: true };
+        let launch = trade(&self.config(Precision::F32), whole);
+        // SAFETY: both buffers have these amplitudes, and the driver has connected the devices.
+        unsafe {
+            self.driver.launch(&module, launch.groups, &launch.arguments, &[&buffers[0], &buffers[1]])?
+        };
+        let mut traded = contents.clone();
+        for ((engine, buffer), reals) in engines.iter().zip(&buffers).zip(traded.iter_mut().rev()) {
+            engine.driver.download(buffer, bytemuck::cast_slice_mut(reals))?;
+        }
+        Ok(traded == contents)
     }
 
     pub fn module(&self, id: KernelId, precision: Precision) -> Result<Arc<D::Module>> {

@@ -1,0 +1,153 @@
+//! The buffers of one state, and the running of passes on them.
+
+use std::sync::Arc;
+
+use ketmill_device::{Buffer, threads};
+use ketmill_kernel::{Pass, Subcube};
+use num_complex::Complex64;
+
+use super::{Pager, Seat};
+use crate::Result;
+use crate::plan::{Order, Round};
+
+/// A state is written in pieces of `2^PIECE_BITS` amplitudes.
+const PIECE_BITS: u32 = 20;
+
+/// The methods take the addresses of the whole state. In a cluster, every rank must make each call.
+pub struct Pages {
+    /// By number. A page of this rank gets one when it first holds data.
+    pub(super) buffers: Vec<Option<Buffer>>,
+    pub pager: Arc<Pager>,
+}
+
+impl Pages {
+    /// Allocates the first page, where a state starts.
+    pub fn new(pager: &Arc<Pager>) -> Result<Self> {
+        let buffers = (0..1u64 << (pager.paging.wires - pager.paging.inner_bits)).map(|_| None).collect();
+        let mut pages = Self { buffers, pager: Arc::clone(pager) };
+        if pager.is_here(0) {
+            pages.provide(0)?;
+        }
+        Ok(pages)
+    }
+
+    /// The buffer of a page of this rank.
+    fn provide(&mut self, page: u64) -> Result<&mut Buffer> {
+        let slot = &mut self.buffers[page as usize];
+        let buffer = slot.take().map_or_else(|| self.pager.allocate(page), Ok)?;
+        Ok(slot.insert(buffer))
+    }
+
+    /// The same, if it holds data.
+    pub(super) fn page(&self, page: u64) -> &Buffer {
+        self.buffers[page as usize].as_ref().expect("a page that holds data has a buffer")
+    }
+
+    /// This rank's pages that a cube meets.
+    fn here(&self, cube: Subcube) -> Vec<u64> {
+        cube.runs(self.pager.paging.inner_bits).addresses().filter(|&page| self.pager.is_here(page)).collect()
+    }
+
+    /// Sets the lowest `2^bits` amplitudes. `fill` gets each piece with its first address, even those of other ranks.
+    pub fn write(
+        &mut self,
+        bits: u32,
+        mut fill: impl FnMut(u64, &mut [Complex64]) -> Result<()>,
+    ) -> Result<()> {
+        let (inner_bits, within) = (self.pager.paging.inner_bits, bits.min(self.pager.paging.inner_bits));
+        let mut piece = vec![Complex64::ZERO; 1 << within.min(PIECE_BITS)];
+        for first in (0..1 << bits).step_by(piece.len()) {
+            fill(first, &mut piece)?;
+            let (page, address) = (first >> inner_bits, first & self.pager.inner());
+            if self.pager.is_here(page) {
+                let buffer = self.provide(page)?;
+                // A driver keeps a copy of each write that waits.
+                if first != 0 {
+                    buffer.wait()?;
+                }
+                buffer.write(address, &piece)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies at least the amplitudes of `cube`.
+    pub fn copy_from(&mut self, source: &Self, cube: Subcube) -> Result<()> {
+        let within = cube.within(self.pager.inner());
+        self.here(cube)
+            .into_iter()
+            .try_for_each(|page| Ok(self.provide(page)?.copy_from(source.page(page), within)?))
+    }
+
+    /// Waits for the queued work.
+    pub fn wait(&self) -> Result<()> {
+        self.buffers.iter().flatten().try_for_each(|buffer| Ok(buffer.wait()?))
+    }
+
+    /// Whether an order may need memory that the pages lack.
+    pub fn may_grow(&self, order: Order) -> bool {
+        match order {
+            Order::Run(_) => self.pager.paging.streams,
+            Order::Exchange(exchange) => {
+                self.here(exchange.after).iter().any(|&page| self.buffers[page as usize].is_none())
+            }
+        }
+    }
+
+    /// Takes that memory.
+    pub fn grow(&mut self, order: Order) -> Result<()> {
+        let round = match order {
+            Order::Run(round) => round,
+            Order::Exchange(exchange) => {
+                return self
+                    .here(exchange.after)
+                    .into_iter()
+                    .try_for_each(|page| self.provide(page).map(drop));
+            }
+        };
+        self.pager.provide_frames(round.after.runs(self.pager.paging.inner_bits))?;
+        let within = round.after.within(self.pager.inner());
+        self.here(round.after).into_iter().try_for_each(|page| Ok(self.provide(page)?.reserve(within)?))
+    }
+
+    /// The pages have [grown](Self::grow) for it.
+    pub fn obey(&mut self, order: Order) -> Result<()> {
+        match order {
+            Order::Run(round) if !self.pager.is_paged() && self.pager.is_here(0) => {
+                round.passes[0].iter().try_for_each(|pass| Ok(self.provide(0)?.run(pass, 0)?))
+            }
+            Order::Run(round) => self.run(round),
+            Order::Exchange(exchange) => self.exchange(exchange),
+        }
+    }
+
+    fn run(&mut self, round: Round) -> Result<()> {
+        let (pager, inner) = (&*self.pager, self.pager.inner());
+        let within = |pass: &Pass| Pass { source: pass.source.within(inner), ..pass.clone() };
+        let passes: Vec<Vec<Pass>> =
+            round.passes.iter().map(|passes| passes.iter().map(within).collect()).collect();
+        let (numbers, mut rest) = (round.after.runs(pager.paging.inner_bits), &mut self.buffers[..]);
+        let seats = pager.seats.iter().filter_map(|seat| {
+            let own = seat.pages().zip(rest.split_off_mut(..seat.pages().count())?);
+            let live = own.filter_map(|(page, buffer)| {
+                Some((page, buffer.as_mut().filter(|_| numbers.contains(page))?))
+            });
+            Some((seat, live.collect::<Vec<_>>())).filter(|(_, pages)| !pages.is_empty())
+        });
+        let run = |(seat, mut pages): (&Seat, Vec<(u64, &mut Buffer)>)| {
+            let waiting = pages.split_off(pages.partition_point(|(page, _)| !seat.streams(*page)));
+            for (page, buffer) in pages {
+                passes[seat.shape]
+                    .iter()
+                    .try_for_each(|pass| buffer.run(pass, page << pager.paging.inner_bits))?;
+            }
+            pager.stream(seat, waiting, &passes[seat.shape], round.after.within(inner))
+        };
+        // Devices of one kind either only queue a pass, or share the host's threads.
+        if passes.len() == 1 && !pager.paging.streams {
+            seats.into_iter().try_for_each(run)
+        } else {
+            threads::each(seats, run).map(drop)
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Where the pages of a state are, for users.
+
+use ketmill_device::DeviceId;
+
+/// Where the pages of a state are. A state that fits in one buffer of one device is a single page.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Placement {
+    /// A page has `2^page_qubits` amplitudes.
+    pub page_qubits: u32,
+    /// The devices that have pages. One that was named twice is here twice.
+    pub shares: Vec<Share>,
+}
+
+/// The pages that a device works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Share {
+    /// The process that has the device.
+    pub rank: usize,
+    /// Its name there.
+    pub device: DeviceId,
+    /// The pages in its own memory.
+    pub pages: u64,
+    /// The pages that stream through it from host memory.
+    pub host_pages: u64,
+}
+
+impl Placement {
+    /// The number of pages.
+    pub fn pages(&self) -> u64 {
+        self.shares.iter().map(|share| share.pages + share.host_pages).sum()
+    }
+}

@@ -1,0 +1,184 @@
+//! A state to start from, in place of all zeros.
+
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::{fmt, iter};
+
+use npyz::{NpyFile, NpyReader};
+use num_complex::{Complex32, Complex64};
+
+use crate::cluster::Topic;
+use crate::pager::{MOST_WIRES, Pages, amplitudes_of, words_of};
+use crate::{Error, Result, lock};
+
+/// How far the norm may be from one. The second admits a state that was computed in `f16`.
+const DOUBLE_TOLERANCE: f64 = 1e-6;
+const SINGLE_TOLERANCE: f64 = 1e-2;
+
+/// The amplitudes of all the qubits of a circuit before its first gate. Qubit 0 is the lowest bit of their index.
+///
+/// They are used as they are. A run fails unless their norm is within 1e-6 of one, or 1e-2 for `complex64`.
+///
+/// ```
+/// use ketmill::{Circuit, Complex64, InitialState, Simulator};
+///
+/// let minus = InitialState::new([0.5f64.sqrt(), -0.5f64.sqrt()].map(Complex64::from))?;
+/// let run = Simulator::new().initial_state(minus).run(Circuit::new(1).h(0))?;
+/// assert_eq!(run.counts.get("1"), 1024);
+/// # Ok::<(), ketmill::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct InitialState {
+    /// What messages call it.
+    name: Arc<str>,
+    qubits: usize,
+    source: Arc<Mutex<Source>>,
+}
+
+enum Source {
+    Memory(Vec<Complex64>),
+    Double(NpyReader<Complex64, BufReader<File>>),
+    Single(NpyReader<Complex32, BufReader<File>>),
+}
+
+impl Source {
+    fn read(&mut self, first: u64, to: &mut [Complex64]) -> io::Result<()> {
+        fn fill(to: &mut [Complex64], from: impl Iterator<Item = io::Result<Complex64>>) -> io::Result<()> {
+            iter::zip(to, from).try_for_each(|(to, from)| from.map(|from| *to = from))
+        }
+        match self {
+            Self::Memory(all) => fill(to, all[first as usize..].iter().copied().map(Ok)),
+            Self::Double(reader) => reader.seek_to(first).and_then(|()| fill(to, reader)),
+            Self::Single(reader) => {
+                reader.seek_to(first)?;
+                fill(to, reader.map(|z| z.map(|z| Complex64::new(z.re.into(), z.im.into()))))
+            }
+        }
+    }
+}
+
+fn unreadable(name: &str, error: &io::Error) -> Error {
+    let cause: &dyn fmt::Display = match error.kind() {
+        io::ErrorKind::UnexpectedEof => &"it is cut short",
+        io::ErrorKind::NotSeekable => &"it is a pipe, and a run may have to read it again; give a file",
+        _ => error,
+    };
+    Error::input(format_args!("cannot read {name}: {cause}"))
+}
+
+impl InitialState {
+    /// From amplitudes in memory.
+    ///
+    /// # Errors
+    ///
+    /// If their number is not a power of two.
+    pub fn new(amplitudes: impl Into<Vec<Complex64>>) -> Result<Self> {
+        let amplitudes = amplitudes.into();
+        Self::with_shape("the initial state", &[amplitudes.len() as u64], Source::Memory(amplitudes))
+    }
+
+    /// From a `.npy` file with a one-dimensional array of `complex128` or `complex64`, such as
+    /// [`State::save`](crate::State::save) writes. Each run streams it, so the host needs no room for it.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, is cut short, or has another type or a shape that no state has.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        let file = File::open(path).and_then(|file| NpyFile::new(BufReader::with_capacity(1 << 16, file)));
+        let file = file.map_err(|error| unreadable(&name, &error))?;
+        let (shape, dtype) = (file.shape().to_vec(), file.dtype().descr());
+        let source = match file.try_data() {
+            Ok(double) => Source::Double(double),
+            Err(file) => Source::Single(file.data().map_err(|_| {
+                let dtype = dtype.trim_matches('\'');
+                Error::input(format_args!(
+                    "{name} has the type {dtype:?}, and a state needs complex128 or complex64"
+                ))
+            })?),
+        };
+        let state = Self::with_shape(&name, &shape, source)?;
+        state.read(shape[0] - 1, &mut [Complex64::ZERO])?;
+        Ok(state)
+    }
+
+    fn with_shape(name: &str, shape: &[u64], source: Source) -> Result<Self> {
+        match *shape {
+            [length] if length.is_power_of_two() && length.ilog2() < MOST_WIRES => Ok(Self {
+                name: name.into(),
+                qubits: length.ilog2() as usize,
+                source: Arc::new(Mutex::new(source)),
+            }),
+            _ => Err(Error::input(format_args!(
+                "{name} has the shape {shape:?}, and a state of n qubits needs [2^n]"
+            ))),
+        }
+    }
+
+    /// The number of qubits.
+    pub fn num_qubits(&self) -> usize {
+        self.qubits
+    }
+
+    pub(crate) fn require_qubits(&self, qubits: usize) -> Result<()> {
+        let Self { name, qubits: own, .. } = self;
+        if *own == qubits {
+            return Ok(());
+        }
+        Err(Error::input(format_args!("{name} has 2^{own} amplitudes, and the circuit needs 2^{qubits}")))
+    }
+
+    fn read(&self, first: u64, to: &mut [Complex64]) -> Result<()> {
+        lock(&self.source).read(first, to).map_err(|error| unreadable(&self.name, &error))
+    }
+
+    fn require_norm(&self, norm: f64) -> Result<()> {
+        let is_single = matches!(*lock(&self.source), Source::Single(_));
+        let tolerance = if is_single { SINGLE_TOLERANCE } else { DOUBLE_TOLERANCE };
+        if (norm - 1.0).abs() <= tolerance {
+            return Ok(());
+        }
+        Err(Error::input(format_args!(
+            "{} has the norm {norm:?}, and a state needs 1 to within {tolerance:e}",
+            self.name
+        )))
+    }
+}
+
+/// An initial state, as one rank of a run has it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Given<'a> {
+    /// As many as the circuit has.
+    pub qubits: u32,
+    /// Only rank 0 has it, as copies on several machines could differ.
+    pub state: Option<&'a InitialState>,
+}
+
+impl Given<'_> {
+    /// Writes it times `gain`.
+    pub(super) fn load(self, pages: &mut Pages, gain: f64) -> Result<()> {
+        let (cluster, mut weight) = (pages.pager.cluster.clone(), 0.0);
+        pages.write(self.qubits, |first, piece| {
+            if let Some(state) = self.state {
+                state.read(first, piece)?;
+                weight += piece.iter().map(Complex64::norm_sqr).sum::<f64>();
+                piece.iter_mut().for_each(|z| *z *= gain);
+            }
+            if cluster.size() > 1 {
+                let words =
+                    cluster.pooled(Topic::Start, self.state.map_or_else(Vec::new, |_| words_of(piece)))?;
+                iter::zip(piece, amplitudes_of(&words)).for_each(|(to, from)| *to = from);
+            }
+            Ok(())
+        })?;
+        self.state.map_or(Ok(()), |state| state.require_norm(weight.sqrt()))
+    }
+}
+
+impl fmt::Debug for InitialState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("InitialState").field("name", &self.name).field("qubits", &self.qubits).finish()
+    }
+}
