@@ -35,6 +35,6 @@ mod source;
 
 pub use circuit::{Circuit, ClassicalRegister, Clbit, Condition};
 pub use error::Error;
-pub use gate::{Control, Gate, GateOp, Primitive, Qubit, StandardGate};
-pub use machine::{Machine, Outcome, Step, Ticket};
+pub use gate::{Action, Arithmetic, Control, Gate, GateOp, Primitive, Qubit, StandardGate};
+pub use machine::{Guarded, Machine, Outcome, Step, Ticket};
 pub use num_complex::Complex64;

@@ -18,7 +18,7 @@ pub const REGISTER_BITS: usize = 1 << 20;
 pub const ANGLE_BITS: usize = 512;
 /// Bits of an integer that is multiplied, divided or the result of a power.
 pub const PRODUCT_BITS: usize = 4096;
-/// Bytes of classical variables and constants.
+/// Bytes of classical variables and constants, with a bit counted as one.
 pub const CLASSICAL_BYTES: usize = 1 << 28;
 /// Gate calls that a program's gate definitions and integer powers expand into.
 pub const EXPANSION: usize = 100_000_000;
@@ -28,6 +28,14 @@ pub const MODIFIED_GATES: usize = 2_000_000;
 pub const UNITARY_QUBITS: usize = 10;
 /// Qubits of a gate whose power is found from its eigenvalues.
 pub const POWER_QUBITS: usize = 8;
+/// Qubits of a number in arithmetic.
+pub const NUMBER_QUBITS: usize = 64;
+/// Qubits of a permutation that is given as a table, and of a register that is multiplied while in superposition.
+pub const TABLE_QUBITS: usize = 28;
+/// Qubits of a Fourier transform.
+pub const FOURIER_QUBITS: usize = 4096;
+/// Selecting qubits of a multiplexer, and qubits of a state that a gate prepares.
+pub const MULTIPLEXED_QUBITS: usize = 20;
 /// Depth of gate and subroutine calls.
 pub const CALL_DEPTH: usize = 10_000;
 /// Iterations of one `for` loop.

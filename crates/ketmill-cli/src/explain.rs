@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 use clap::Args;
-use ketmill::{Cluster, Explanation, Geometry};
+use ketmill::{Cluster, Explanation, Geometry, Method};
 use serde_json::json;
 
 use crate::options::{Devices, Job, Memory, Resources};
@@ -35,14 +35,15 @@ pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
     let Explanation {
         state_qubits, peak_memory, peak_host_memory, passes, traffic, branches, seconds, ..
     } = explanation;
-    let Explanation { device, placement, launches, .. } = explanation;
-    let (opened, device) = (manager.open(device)?, paging::devices(&placement));
+    let Explanation { method, device: first, placement, launches, .. } = explanation;
+    let device = paging::devices(&placement);
     if options.json {
         let launch = |&Geometry { kernel, grid, block, shared_bytes, .. }| json!({"kernel": kernel, "grid": grid, "block": block, "shared_memory": shared_bytes});
         return output::json(&json!({
             "device": device,
             "precision": precision.to_string(),
-            "subgroup_size": opened.subgroup_size(),
+            "method": method.to_string(),
+            "subgroup_size": paging::subgroup_size(&manager, first)?,
             "qubits": circuit.num_qubits(),
             "state_qubits": state_qubits,
             "peak_memory": peak_memory,
@@ -56,15 +57,17 @@ pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
             "launches": Vec::from_iter(launches.iter().map(launch)),
         }));
     }
+    let is_one = paging::distinct(placement.shares.iter()).len() == 1;
+    let model = if is_one { format!(" ({})", manager.describe(first)?.model) } else { String::new() };
     output::text(|out| {
-        let is_one = paging::distinct(placement.shares.iter()).len() == 1;
-        let model = if is_one { format!(" ({})", opened.info().model) } else { String::new() };
         writeln!(out, "device          {device}{model}, {precision}")?;
-        writeln!(
-            out,
-            "qubits          {}, with room for {state_qubits} in superposition",
-            circuit.num_qubits()
-        )?;
+        writeln!(out, "method          {method}")?;
+        let room = match method {
+            Method::Dense => format!("room for {state_qubits} in superposition"),
+            _ if state_qubits == 0 => "no state vector".into(),
+            _ => format!("room for {state_qubits} in the largest state vector"),
+        };
+        writeln!(out, "qubits          {}, with {room}", circuit.num_qubits())?;
         let each = if placement.shares.len() > 1 { " on a device" } else { "" };
         let host = if peak_host_memory > 0 {
             format!(", and {} of host memory", ByteSize(peak_host_memory))
@@ -81,6 +84,9 @@ pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
             "estimated time  {:.3?}",
             std::time::Duration::try_from_secs_f64(seconds).unwrap_or(std::time::Duration::MAX)
         )?;
+        if launches.is_empty() {
+            return Ok(());
+        }
         writeln!(out, "\n{:>14}  {:8} {:>10} {:>6} {:>14}", "", "kernel", "grid", "block", "shared memory")?;
         for equal in launches.chunk_by(|a, b| a == b) {
             let (times, Geometry { kernel, grid, block, shared_bytes, .. }) =

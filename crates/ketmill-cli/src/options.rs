@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use clap::Args;
 use ketmill::{
-    Circuit, Cluster, DeviceChoice, DeviceId, DeviceKind, DeviceManager, DeviceOptions, InitialState,
+    Circuit, Cluster, DeviceChoice, DeviceId, DeviceKind, DeviceManager, DeviceOptions, InitialState, Method,
     Precision, Simulator, limits,
 };
 
@@ -120,6 +120,9 @@ pub struct Job {
     /// f64; f32 for half the memory and time; or f16 for half the memory again, with about three digits
     #[arg(long, value_name = "P", default_value_t)]
     pub precision: Precision,
+    /// auto, dense, stabilizer or factored; each is exact
+    #[arg(long, value_name = "M", default_value_t)]
+    method: Method,
     /// Start from this NumPy array of amplitudes, and not from all zeros
     #[arg(long, value_name = "IN.npy")]
     initial_state: Option<PathBuf>,
@@ -131,8 +134,12 @@ impl Job {
     }
 
     pub fn simulator(&self, manager: &DeviceManager, cluster: &Cluster) -> ketmill::Result<Simulator> {
-        let simulator =
-            Simulator::new().manager(manager).cluster(cluster).shots(self.shots).precision(self.precision);
+        let simulator = Simulator::new()
+            .manager(manager)
+            .cluster(cluster)
+            .shots(self.shots)
+            .precision(self.precision)
+            .method(self.method);
         Ok(match self.initial_state.as_ref().filter(|_| cluster.rank() == 0) {
             Some(path) => simulator.initial_state(InitialState::open(path)?),
             None => simulator,

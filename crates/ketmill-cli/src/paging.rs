@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use bytesize::ByteSize;
-use ketmill::{DeviceChoice, DeviceId, Placement, Share, Traffic};
+use ketmill::{DeviceChoice, DeviceId, DeviceManager, Placement, Share, Traffic};
 use serde_json::{Value, json};
 
 use crate::output::counted;
@@ -20,6 +20,10 @@ pub fn devices(placement: &Placement) -> String {
         placement.shares.iter().map(|share| share.device).collect()
     };
     DeviceChoice::Named(ids).to_string()
+}
+
+pub fn subgroup_size(manager: &DeviceManager, device: DeviceId) -> ketmill::Result<u32> {
+    if device == DeviceId::CPU { Ok(1) } else { Ok(manager.open(device)?.subgroup_size()) }
 }
 
 pub fn distinct<'a>(shares: impl Iterator<Item = &'a Share>) -> Vec<DeviceId> {
@@ -40,7 +44,7 @@ pub fn traffic_json(Traffic { exchanges, within_devices, between_devices, with_h
 
 /// Lines of `ketmill explain`.
 pub fn write(placement: &Placement, traffic: Traffic, out: &mut dyn Write) -> io::Result<()> {
-    if placement.pages() == 1 {
+    if placement.pages() <= 1 {
         return Ok(());
     }
     writeln!(out, "pages           {} of {} qubits", placement.pages(), placement.page_qubits)?;

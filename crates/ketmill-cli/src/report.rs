@@ -34,6 +34,7 @@ struct Json<'a> {
     qubits: usize,
     device: String,
     precision: String,
+    method: String,
     amplitudes: BTreeMap<&'a str, [f64; 2]>,
     seconds: Seconds,
     subgroup_size: u32,
@@ -67,7 +68,13 @@ impl Report<'_> {
     pub fn print_json(&self) -> Result<(), Failure> {
         let [parse, setup, simulate, sample] = self.seconds();
         let (mut peak_memory, mut kernels_compiled) = (0, 0);
-        for id in paging::distinct(self.run.placement.shares.iter().filter(|share| share.rank == 0)) {
+        for id in paging::distinct(
+            self.run
+                .placement
+                .shares
+                .iter()
+                .filter(|share| share.rank == 0 && self.run.placement.pages() > 0),
+        ) {
             let device = self.manager.open(id)?;
             peak_memory = peak_memory.max(device.memory()?.peak);
             kernels_compiled += device.kernel_counts().compiled;
@@ -79,9 +86,10 @@ impl Report<'_> {
             qubits: self.qubits,
             device: paging::devices(&self.run.placement),
             precision: self.precision.to_string(),
+            method: self.run.method.to_string(),
             amplitudes: self.amplitudes.iter().map(|(&bits, z)| (bits, [z.re, z.im])).collect(),
             seconds: Seconds { parse, setup, simulate, sample },
-            subgroup_size: self.manager.open(self.run.device)?.subgroup_size(),
+            subgroup_size: paging::subgroup_size(self.manager, self.run.device)?,
             peak_memory,
             peak_host_memory: self.manager.host_memory()?.peak,
             kernels_compiled,
@@ -96,7 +104,7 @@ impl Report<'_> {
     }
 
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Run { counts, placement, seed, .. } = self.run;
+        let Run { counts, placement, seed, method, .. } = self.run;
         let ranks = if self.ranks > 1 { format!(" on {} ranks", self.ranks) } else { String::new() };
         let device = paging::devices(placement) + &ranks;
         write_histogram(counts, out)?;
@@ -111,7 +119,11 @@ impl Report<'_> {
         let (shots, qubits) =
             (counted(counts.shots(), "shot", "shots"), counted(self.qubits as u64, "qubit", "qubits"));
         let seconds: f64 = self.seconds().iter().sum();
-        writeln!(out, "{shots}, {qubits}, {device}, {}, seed {seed}, {seconds:.3} s", self.precision)
+        writeln!(
+            out,
+            "{shots}, {qubits}, {device}, {}, {method}, seed {seed}, {seconds:.3} s",
+            self.precision
+        )
     }
 }
 

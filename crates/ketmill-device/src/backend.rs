@@ -7,7 +7,7 @@ use crate::GpuOptions;
 use crate::{Device, DeviceInfo, Error, Result};
 
 /// A way to reach devices. It displays as its name in lower case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Backend {
     /// The host's processor.
@@ -23,7 +23,7 @@ pub enum Backend {
 }
 
 /// A device of a back end. It displays as `cpu`, or as in `cuda:0`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeviceId {
     /// How it is reached.
     pub backend: Backend,

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 
-use ketmill_kernel::{Pass, Precision, Shape, Subcube, Trade};
+use ketmill_kernel::{Pairing, Pass, Precision, Shape, Subcube, Trade};
 use num_complex::Complex64;
 
 use crate::host::HostStorage;
@@ -67,6 +67,7 @@ pub(crate) trait Storage: Any + Send + Sync {
         self.import(arriving)
     }
     fn run(&mut self, pass: &Pass, outer: u64) -> Result<()>;
+    fn pair(&mut self, pairing: &Pairing) -> Result<()>;
     fn wait(&self) -> Result<()>;
     fn weights(&self, cube: Subcube, kept: u64) -> Result<Vec<f64>>;
     fn locate(&self, scanned: u64, targets: &[Target]) -> Result<Vec<u64>>;
@@ -130,11 +131,21 @@ impl Buffer {
         self.storage.write(address, values)
     }
 
-    /// Copies at least the amplitudes of `cube` from a buffer of the same device and spec. Either may be a
-    /// [page in host memory](crate::HostMemory), and then the copy has ended when this returns.
+    /// Copies at least the amplitudes of `cube` from a buffer of the same device and precision, which is no larger. Either
+    /// may be a [page in host memory](crate::HostMemory) of the same size, and then the copy has ended when this returns.
     pub fn copy_from(&mut self, source: &Self, cube: Subcube) -> Result<()> {
-        require(self.spec == source.spec && self.shape == source.shape, "copies between equal buffers")?;
-        self.require_cube(cube)?;
+        let is_host = |buffer: &Self| buffer.storage.same_kind::<HostStorage>().is_ok();
+        let qubits = if is_host(self) || is_host(source) {
+            source.spec.qubits
+        } else {
+            self.spec.qubits.max(source.spec.qubits)
+        };
+        let fits = self.spec == BufferSpec { qubits, ..source.spec };
+        require(
+            fits && self.shape.min_tile_bits == source.shape.min_tile_bits,
+            "copies between equal buffers",
+        )?;
+        source.require_cube(cube)?;
         if let Ok(host) = source.storage.same_kind::<HostStorage>() {
             return self.storage.import(host.chunks_of(cube));
         } else if let Ok(host) = self.storage.same_kind_mut::<HostStorage>() {
@@ -196,6 +207,17 @@ impl Buffer {
         require(pass.members <= self.spec.members, "a batch inside the buffer")?;
         require(outer.trailing_zeros() >= self.spec.qubits, "outer bits above the state's own")?;
         self.storage.run(pass, outer)
+    }
+
+    /// Swaps the amplitudes of partners.
+    pub fn pair(&mut self, pairing: &Pairing) -> Result<()> {
+        self.require_cube(pairing.cube)?;
+        pairing.check().map_err(Error::Request)?;
+        require(
+            (pairing.value.mask() | pairing.index.mask()) >> self.spec.qubits == 0,
+            "numbers inside the state",
+        )?;
+        self.storage.pair(pairing)
     }
 
     /// Waits for the queued work.

@@ -59,6 +59,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Work {
     /// [`Buffer::run`].
     Pass { tiles: u64, tile_bits: u32 },
+    /// [`Buffer::pair`].
+    Pair { addresses: u64 },
     /// [`Buffer::weights`].
     Weights { sums: u64 },
     /// [`Buffer::locate`].

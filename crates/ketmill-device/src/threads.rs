@@ -11,8 +11,12 @@ pub fn each<T: Send, U: Send, E: From<Error> + Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Result<U, E> + Sync,
 ) -> Result<Vec<U>, E> {
-    let (mut items, work) = (items.into_iter(), &work);
+    let (mut items, work) = (items.into_iter().peekable(), &work);
     let own = items.next();
+    if items.peek().is_none() {
+        // A scope gives a thread of a C program a handle, which valgrind takes for a leak.
+        return own.map(work).into_iter().collect();
+    }
     thread::scope(|scope| {
         let others = items.map(|item| thread::Builder::new().spawn_scoped(scope, move || work(item)));
         let others = others.collect::<Result<Vec<_>, _>>().map_err(not_started)?;

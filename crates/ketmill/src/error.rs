@@ -51,6 +51,15 @@ impl Error {
         self.is_shared
     }
 
+    /// What later calls say once this has left a state half changed.
+    pub(crate) fn lost(&self) -> Self {
+        Self::new(self.kind, format_args!("the state was lost in an earlier failure: {self}"))
+    }
+
+    pub(crate) fn is_memory(&self) -> bool {
+        self.kind == ErrorKind::Memory
+    }
+
     /// What sort of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.kind

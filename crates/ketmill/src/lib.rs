@@ -1,7 +1,7 @@
 //! A fast, exact quantum circuit simulator for CPUs and GPUs.
 //!
 //! Build a [`Circuit`] or read one from OpenQASM, and give it to a [`Simulator`]. A [`Run`] has the
-//! [`Counts`] of its shots and, on request, its [`State`]. A [`DeviceManager`] lists the devices,
+//! [`Counts`] of its shots and, on request, its [`State`]. A [`Register`] is driven one call at a time. A [`DeviceManager`] lists the devices,
 //! and controls how they are used. A state may lie on several, in host memory, and on the ranks of a [`Cluster`].
 //!
 //! ```
@@ -17,11 +17,14 @@ mod cluster;
 mod counts;
 mod devices;
 mod error;
+mod layers;
 mod pager;
 mod plan;
+mod register;
 mod run;
 mod selftest;
 mod simulator;
+mod stabilizer;
 mod state;
 
 use ketmill_device::lock;
@@ -39,12 +42,15 @@ pub use ketmill_circuit::{
 pub use ketmill_device::{Backend, DeviceId, DeviceInfo, DeviceKind, Geometry, KernelCounts, MemoryUse};
 pub use ketmill_kernel::Precision;
 pub use pager::{Placement, Share, Traffic};
-pub use run::{Explanation, Run, Times};
+pub use register::Register;
+pub use run::{Explanation, Method, Run};
 pub use selftest::Check;
 pub use simulator::Simulator;
-pub use state::{InitialState, State, StateFile};
+pub use state::{InitialState, State, StateFile, Times};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/register.md")]
+#[doc = include_str!("../../../docs/arithmetic.md")]
 struct Manual;

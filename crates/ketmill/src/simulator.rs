@@ -1,16 +1,21 @@
 //! The settings of a run.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use ketmill_circuit::Circuit;
 use ketmill_kernel::Precision;
 use rand::TryRng;
 use rand::rngs::SysRng;
 
 use crate::cluster::{Topic, disagreement, fingerprint};
-use crate::devices::{Estimate, Job};
-use crate::run::{self, Explanation, Observer, Placer, Run, Settings};
+use crate::devices::{Estimate, Job, Places};
+use crate::run::{self, Explanation, Method, Observer, Run, Settings};
 use crate::selftest::Suite;
 use crate::state::Given;
-use crate::{Check, Cluster, DeviceChoice, DeviceManager, Error, ErrorKind, InitialState, Result, State};
+use crate::{
+    Check, Cluster, DeviceChoice, DeviceManager, Error, ErrorKind, InitialState, Register, Result, State,
+};
 
 const MOST_SHOTS: u64 = 1_000_000_000;
 const MOST_RANKS: usize = 4096;
@@ -34,6 +39,7 @@ pub struct Simulator {
     shots: u64,
     seed: Option<u64>,
     precision: Precision,
+    method: Method,
     keep_state: bool,
     device: Option<DeviceChoice>,
     manager: Option<DeviceManager>,
@@ -54,6 +60,7 @@ impl Simulator {
             shots: 1024,
             seed: None,
             precision: Precision::F64,
+            method: Method::Auto,
             keep_state: false,
             device: None,
             manager: None,
@@ -76,6 +83,11 @@ impl Simulator {
     /// The format of the amplitudes.
     pub fn precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
+    }
+
+    /// How to hold the state. Every method is exact.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
     }
 
     /// Where to run. The devices that are named are the ones that are used, or the run fails.
@@ -133,13 +145,48 @@ impl Simulator {
         Ok(run.state.expect("it was asked for"))
     }
 
+    /// A register of so many qubits, which are zero unless there is an [initial state](Self::initial_state). It has this
+    /// simulator's devices, precision, method and seed.
+    ///
+    /// # Errors
+    ///
+    /// If there are more than 65,536 qubits, a device that is named is missing, or the simulator has a cluster.
+    pub fn register(&self, num_qubits: usize) -> Result<Register> {
+        let mut register = self.empty_register()?;
+        register.allocate(num_qubits)?;
+        if let Some(state) = &self.initial {
+            state.require_qubits(num_qubits)?;
+            register
+                .fill(Given { qubits: num_qubits as u32, state: Some(state) }.pieces(Cluster::default()))?;
+        }
+        Ok(register)
+    }
+
+    /// The same with the state that [`Register::save`] wrote, in any precision and on any device.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read or is damaged, its state does not fit, and as for [`register`](Self::register).
+    pub fn load_register(&self, path: impl AsRef<Path>) -> Result<Register> {
+        self.empty_register()?.loaded(path.as_ref())
+    }
+
+    fn empty_register(&self) -> Result<Register> {
+        if self.cluster.size() > 1 {
+            return Err(Error::input("a register cannot be spread over a cluster"));
+        }
+        let (places, seed) = (self.places()?, self.seed.map_or_else(fresh_seed, Ok)?);
+        self.method.require(&places)?;
+        Ok(Register::empty(places, self.manager.clone(), self.precision, self.method, seed))
+    }
+
     /// What [`run`](Self::run) would do. This opens the device and plans the circuit, but allocates no state.
     ///
     /// # Errors
     ///
     /// As for [`run`](Self::run).
     pub fn explain(&self, circuit: &Circuit) -> Result<Explanation> {
-        self.cluster.together(|| run::explain(circuit, self.settings(circuit)?, self.placer()?))
+        self.cluster.together(|| run::explain(circuit, self.settings(circuit)?, &self.places()?))
     }
 
     /// The same if there were so many ranks, each alone on a machine with these devices and all the memory that they
@@ -152,12 +199,16 @@ impl Simulator {
         if !(1..=MOST_RANKS).contains(&ranks) {
             return Err(Error::input(format_args!("the number of ranks must be from 1 to {MOST_RANKS}")));
         }
-        let (alone, (manager, choice)) =
-            (Self { cluster: Cluster::default(), ..self.clone() }, self.devices()?);
-        run::explain(circuit, alone.settings(circuit)?, |job: &Job, _: Estimate| {
-            let site = choice.site(job, ranks, self.precision, &manager, &alone.cluster)?;
-            site.imagine(ranks, job.wires, self.precision)
-        })
+        let (alone, (manager, choice), precision) =
+            (Self { cluster: Cluster::default(), ..self.clone() }, self.devices()?, self.precision);
+        let own = alone.places()?;
+        let place = move |job: &Job, _: Estimate| {
+            choice
+                .site(job, ranks, precision, &manager, &Cluster::default())?
+                .imagine(ranks, job.wires, precision)
+        };
+        let places = Places { place: Arc::new(place), wants_devices: own.wants_devices || ranks > 1, ..own };
+        run::explain(circuit, alone.settings(circuit)?, &places)
     }
 
     /// Holds the devices to a plain `f64` simulator in this precision, and gives each result to `report`. The last
@@ -176,15 +227,13 @@ impl Simulator {
     }
 
     fn run_observed(&self, circuit: &Circuit, observer: Option<Observer>) -> Result<Run> {
-        self.cluster.together(|| run::run(circuit, self.settings(circuit)?, self.placer()?, observer))
+        self.cluster.together(|| run::run(circuit, self.settings(circuit)?, &self.places()?, observer))
     }
 
     /// A fresh seed and the initial state are those of rank 0.
     fn settings(&self, circuit: &Circuit) -> Result<Settings<'_>> {
-        let Self { shots, precision, keep_state, .. } = *self;
-        if shots > MOST_SHOTS {
-            return Err(Error::input(format_args!("{shots} shots are past the limit of {MOST_SHOTS}")));
-        }
+        let Self { shots, precision, method, keep_state, .. } = *self;
+        check_shots(shots)?;
         let state = self.initial.as_ref().filter(|_| self.cluster.rank() == 0);
         state.map_or(Ok(()), |state| state.require_qubits(circuit.num_qubits()))?;
         let asked = fingerprint((
@@ -193,6 +242,7 @@ impl Simulator {
             shots,
             self.seed,
             precision,
+            method,
             keep_state,
         ));
         let all = self.cluster.meet(
@@ -203,7 +253,7 @@ impl Simulator {
             return Err(disagreement("have different settings"));
         }
         let initial = (all[0][2] != 0).then_some(Given { qubits: circuit.num_qubits() as u32, state });
-        Ok(Settings { shots, seed: all[0][1], precision, keep_state, initial })
+        Ok(Settings { shots, seed: all[0][1], precision, method, keep_state, initial })
     }
 
     fn devices(&self) -> Result<(DeviceManager, DeviceChoice)> {
@@ -212,12 +262,17 @@ impl Simulator {
         Ok((manager, choice))
     }
 
-    fn placer(&self) -> Result<impl Placer> {
+    fn places(&self) -> Result<Places> {
         let (manager, choice) = self.devices()?;
-        Ok(move |job: &Job, estimate: Estimate| {
-            choice.place(job, estimate, self.precision, &manager, &self.cluster)
-        })
+        Ok(choice.places(manager, self.precision, self.cluster.clone()))
     }
+}
+
+pub(crate) fn check_shots(shots: u64) -> Result<()> {
+    if shots > MOST_SHOTS {
+        return Err(Error::input(format_args!("{shots} shots are past the limit of {MOST_SHOTS}")));
+    }
+    Ok(())
 }
 
 /// It has 53 bits, so that it survives a JSON reader that has only floats.

@@ -11,9 +11,9 @@ use crate::error::bail;
 use crate::gate::Qubit;
 use crate::machine::{Outcome, Ticket};
 
-/// An [`Outcome`] in one byte: 0, 1, or 2 plus a ticket.
+/// An [`Outcome`] in one number: 0, 1, or 2 plus a ticket.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Bit(u8);
+pub(crate) struct Bit(u32);
 
 impl Bit {
     pub fn known(value: bool) -> Self {
@@ -24,8 +24,8 @@ impl Bit {
         match outcome {
             Outcome::Known(value) => Self::known(value),
             Outcome::Later(Ticket(ticket)) => {
-                assert!(ticket < 64, "tickets are below 64");
-                Self(2 + ticket as u8)
+                assert!(ticket < 1 << 31, "tickets are below 2^31");
+                Self(2 + ticket)
             }
         }
     }
@@ -33,7 +33,7 @@ impl Bit {
     pub fn outcome(self) -> Outcome {
         match self.0 {
             0 | 1 => Outcome::Known(self.0 == 1),
-            _ => Outcome::Later(Ticket(u32::from(self.0 - 2))),
+            _ => Outcome::Later(Ticket(self.0 - 2)),
         }
     }
 

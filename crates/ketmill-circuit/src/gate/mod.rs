@@ -1,6 +1,9 @@
 //! Gates: the table of standard ones, modifiers, and their lowering to primitives.
 
+mod arithmetic;
+mod composite;
 mod matrix;
+mod numbers;
 mod op;
 mod operator;
 mod power;
@@ -10,6 +13,7 @@ mod table;
 use num_complex::Complex64;
 use smallvec::SmallVec;
 
+pub use self::arithmetic::{Action, Arithmetic};
 use self::matrix::Matrix;
 pub(crate) use self::op::check_distinct;
 pub use self::op::{Control, GateOp, Primitive, Qubit};
@@ -46,6 +50,10 @@ pub struct Gate {
 impl Gate {
     fn new(operator: impl FnOnce() -> Result<Operator>) -> Self {
         Self { operator: operator(), controls: SmallVec::new() }
+    }
+
+    fn failed(error: Error) -> Self {
+        Self::new(|| Err(error))
     }
 
     /// A gate of the table, with its angles in radians.
@@ -151,14 +159,22 @@ impl Gate {
         Self { operator: self.operator.and_then(|operator| operator.pow(exponent)), ..self }
     }
 
+    /// How many qubits it acts on, controls included.
+    ///
+    /// # Errors
+    ///
+    /// If it was made from a bad argument.
+    pub fn num_qubits(&self) -> Result<usize, Error> {
+        Ok(self.controls.len() + self.operator.as_ref().map_err(Error::clone)?.num_targets())
+    }
+
     /// Places the gate on qubits, controls first.
     ///
     /// # Errors
     ///
     /// If the gate was made from a bad argument, or the qubits are too few, too many or not distinct.
     pub fn on(self, qubits: &[Qubit]) -> Result<GateOp, Error> {
-        let operator = self.operator?;
-        let expected = self.controls.len() + operator.num_targets();
+        let (expected, operator) = (self.num_qubits()?, self.operator?);
         if qubits.len() != expected {
             bail!("the gate acts on {}, not {}", count(expected, "qubit"), qubits.len());
         }

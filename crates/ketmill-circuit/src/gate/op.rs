@@ -1,10 +1,13 @@
 //! A gate placed on qubits, and the primitives that it lowers to.
 
 use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::Arc;
 
 use num_complex::Complex64;
 use smallvec::SmallVec;
 
+use super::arithmetic::Arithmetic;
+use super::matrix::Matrix;
 use super::operator::{Operator, Pauli, pauli_eigenvalues};
 use super::table::{Shape, StandardGate};
 use crate::error::{Result, bail};
@@ -51,6 +54,13 @@ pub enum Primitive<'a> {
         /// The matrix, row by row.
         matrix: &'a [Complex64],
     },
+    /// A permutation of basis states, or a change of some of their signs.
+    Arithmetic {
+        /// The qubits.
+        targets: &'a [Qubit],
+        /// What it computes.
+        arithmetic: &'a Arc<Arithmetic>,
+    },
 }
 
 /// One application of a gate. Its qubits are distinct, and its matrix is unitary to rounding.
@@ -91,7 +101,7 @@ impl GateOp {
     }
 
     /// The row-major matrix on [`targets`](Self::targets), with its true global phase. The first target
-    /// is the lowest index bit. It has `4^n` entries, even for a long Pauli rotation.
+    /// is the lowest index bit. It has `4^n` entries, even for a long Pauli rotation or for arithmetic.
     pub fn matrix(&self) -> Vec<Complex64> {
         self.operator.matrix().entries.into_vec()
     }
@@ -127,7 +137,44 @@ impl GateOp {
             }
             Operator::Diagonal(entries) => self.lower_diagonal(entries, sink),
             Operator::Dense(matrix) => self.lower_dense(&matrix.entries, sink),
+            Operator::Composite(composite) => {
+                for gate in &composite.gates {
+                    let mut gate = gate.clone();
+                    gate.qubits_mut().for_each(|qubit| *qubit = self.targets[qubit.0 as usize]);
+                    gate.under(&self.controls).lower(sink);
+                }
+            }
+            Operator::Arithmetic(arithmetic) => {
+                sink(Primitive::Arithmetic { targets: &self.targets, arithmetic }, &self.controls)
+            }
         }
+    }
+
+    /// The gates that undo the first so many of its [primitives](Self::lower), in order of application.
+    pub fn undoing(&self, primitives: usize) -> Vec<Self> {
+        let mut gates = Vec::new();
+        self.lower(&mut |primitive, controls| {
+            let dense = |entries: &[Complex64]| {
+                Operator::from_matrix(Matrix { size: entries.len().isqrt(), entries: entries.into() })
+            };
+            let swap = Operator::Standard { gate: StandardGate::Swap, angles: [0.0; 4], adjoint: false };
+            let (operator, targets) = match primitive {
+                _ if gates.len() == primitives => return,
+                Primitive::Phase(factor) => (dense(&[factor]), SmallVec::new()),
+                Primitive::One { target, matrix } => (dense(&matrix), [target][..].into()),
+                Primitive::Swap(a, b) => (swap, [a, b][..].into()),
+                Primitive::Diagonal { targets, entries } => {
+                    (Operator::Diagonal(entries.into()), targets.into())
+                }
+                Primitive::Unitary { targets, matrix } => (dense(matrix), targets.into()),
+                Primitive::Arithmetic { targets, arithmetic } => {
+                    (Operator::Arithmetic(arithmetic.clone()), targets.into())
+                }
+            };
+            gates.push(Self { operator: operator.inverse(), targets, controls: controls.into() });
+        });
+        gates.reverse();
+        gates
     }
 
     fn lower_dense(&self, matrix: &[Complex64], sink: &mut Sink<'_>) {

@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
+use super::Qubit;
+use super::arithmetic::Arithmetic;
+use super::composite::Composite;
 use super::matrix::Matrix;
-use super::power::Exponent;
+use super::power::{Exponent, check_qubits};
+use super::sequence::product;
 use super::table::{Angles, Inverse, StandardGate};
-
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +38,8 @@ pub(super) enum Operator {
     },
     Diagonal(Arc<[Complex64]>),
     Dense(Arc<Matrix>),
+    Composite(Arc<Composite>),
+    Arithmetic(Arc<Arithmetic>),
 }
 
 impl Operator {
@@ -52,6 +57,8 @@ impl Operator {
             Self::Pauli { string, .. } => string.len(),
             Self::Diagonal(entries) => entries.len().ilog2() as usize,
             Self::Dense(matrix) => matrix.size.ilog2() as usize,
+            Self::Composite(composite) => composite.width,
+            Self::Arithmetic(arithmetic) => arithmetic.num_qubits(),
         }
     }
 
@@ -79,6 +86,19 @@ impl Operator {
             }
             Self::Diagonal(entries) => Matrix::from_diagonal(entries),
             Self::Dense(matrix) => Matrix::clone(matrix),
+            Self::Composite(whole) => {
+                product(&whole.gates, &Vec::from_iter((0..whole.width as u32).map(Qubit)))
+            }
+            Self::Arithmetic(arithmetic) => {
+                let mut matrix = Matrix::zero(1 << self.num_targets());
+                for column in 0..matrix.size {
+                    let mut bits = Vec::from_iter((0..self.num_targets()).map(|bit| column >> bit & 1 == 1));
+                    let sign = if arithmetic.apply(&mut bits) { -1.0 } else { 1.0 };
+                    matrix[(bits.iter().rfold(0, |row, &bit| row << 1 | usize::from(bit)), column)] =
+                        sign.into();
+                }
+                matrix
+            }
         }
     }
 
@@ -96,6 +116,8 @@ impl Operator {
             }
             Self::Diagonal(ref entries) => Self::Diagonal(entries.iter().map(Complex64::conj).collect()),
             Self::Dense(ref matrix) => Self::Dense(Arc::new(matrix.adjoint())),
+            Self::Composite(ref composite) => Self::Composite(Arc::new(composite.inverse())),
+            Self::Arithmetic(ref arithmetic) => Self::Arithmetic(Arc::new(arithmetic.pow(-1))),
         }
     }
 
@@ -130,7 +152,15 @@ impl Operator {
             (Self::Diagonal(entries), _) => {
                 Self::Diagonal(entries.iter().map(|&z| exponent.of_phase(z)).collect())
             }
-            _ => Self::from_matrix(exponent.of_matrix(&self.matrix())?),
+            (Self::Arithmetic(arithmetic), Exponent::Integer(k)) => {
+                Self::Arithmetic(Arc::new(arithmetic.pow(k)))
+            }
+            _ => {
+                if let Self::Composite(_) | Self::Arithmetic(_) = self {
+                    check_qubits(self.num_targets())?;
+                }
+                Self::from_matrix(exponent.of_matrix(&self.matrix())?)
+            }
         })
     }
 }

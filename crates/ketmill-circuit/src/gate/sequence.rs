@@ -50,7 +50,7 @@ impl Sequence {
             }
             power::check_qubits(qubits.len())?;
             spend(self.gates.len().saturating_mul(1 << (2 * qubits.len())))?;
-            self = Self::new(vec![self.product(&qubits)?]);
+            self = Self::new(vec![self.as_one(&qubits)?]);
         }
         if let (1, [gate]) = (self.repeats, &mut self.gates[..]) {
             spend(4 << (3 * gate.targets.len()))?;
@@ -60,28 +60,33 @@ impl Sequence {
     }
 
     /// The whole sequence as one gate on `qubits`, which are sorted and include all that it uses.
-    fn product(&self, qubits: &[Qubit]) -> Result<GateOp> {
-        let mask = |qubit| 1usize << qubits.partition_point(|&other| other < qubit);
-        let mut product = Matrix::identity(1 << qubits.len());
-        for gate in &self.gates {
-            let matrix = gate.operator.matrix();
-            // The bits of the product's index that each index of the gate's matrix sets.
-            let spread = gate.targets.iter().fold(vec![0], |low, &target| {
-                low.iter().copied().chain(low.iter().map(|bits| bits | mask(target))).collect()
-            });
-            let mut next = Matrix::zero(product.size);
-            for base in (0..product.size).filter(|base| base & spread[matrix.size - 1] == 0) {
-                let acts =
-                    gate.controls.iter().all(|control| (base & mask(control.qubit) != 0) == control.value);
-                for (i, &entry) in matrix.entries.iter().enumerate() {
-                    let (row, column) = (i / matrix.size, i % matrix.size);
-                    let entry = if acts { entry } else { f64::from(row == column).into() };
-                    next.add_row(base | spread[row], entry, &product, base | spread[column]);
-                }
-            }
-            product = next;
-        }
-        let operator = Operator::from_matrix(product).pow(Exponent::Integer(self.repeats as i128))?;
+    fn as_one(&self, qubits: &[Qubit]) -> Result<GateOp> {
+        let operator = Operator::from_matrix(product(&self.gates, qubits))
+            .pow(Exponent::Integer(self.repeats as i128))?;
         Ok(GateOp { operator, targets: qubits.into(), controls: Default::default() })
     }
+}
+
+/// The matrix of some gates on `qubits`, which are sorted and include all that they use.
+pub(super) fn product(gates: &[GateOp], qubits: &[Qubit]) -> Matrix {
+    let mask = |qubit| 1usize << qubits.partition_point(|&other| other < qubit);
+    let mut product = Matrix::identity(1 << qubits.len());
+    for gate in gates {
+        let matrix = gate.operator.matrix();
+        // The bits of the product's index that each index of the gate's matrix sets.
+        let spread = gate.targets.iter().fold(vec![0], |low, &target| {
+            low.iter().copied().chain(low.iter().map(|bits| bits | mask(target))).collect()
+        });
+        let mut next = Matrix::zero(product.size);
+        for base in (0..product.size).filter(|base| base & spread[matrix.size - 1] == 0) {
+            let acts = gate.controls.iter().all(|control| (base & mask(control.qubit) != 0) == control.value);
+            for (i, &entry) in matrix.entries.iter().enumerate() {
+                let (row, column) = (i / matrix.size, i % matrix.size);
+                let entry = if acts { entry } else { f64::from(row == column).into() };
+                next.add_row(base | spread[row], entry, &product, base | spread[column]);
+            }
+        }
+        product = next;
+    }
+    product
 }

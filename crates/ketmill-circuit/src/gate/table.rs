@@ -109,14 +109,18 @@ macro_rules! gates {
             )*
         }
 
-        /// The gates of the table. Angles come first, then controls, then targets.
-        impl Circuit {
-            $(
-                #[doc = $help]
-                pub fn $name(&mut self $(, $angle: f64)* $(, $control: usize)* $(, $target: usize)*) -> &mut Self {
-                    self.gate(Gate::$name($($angle),*), [$($control,)* $($target),*])
-                }
-            )*
+        /// Defines a method for each gate of the table, which calls `self.gate` and has its type of result.
+        #[doc(hidden)]
+        #[macro_export]
+        macro_rules! gate_methods {
+            ($result:ty) => {
+                $(
+                    #[doc = $help]
+                    pub fn $name(&mut self $(, $angle: f64)* $(, $control: usize)* $(, $target: usize)*) -> $result {
+                        self.gate(Gate::$name($($angle),*), [$($control,)* $($target),*])
+                    }
+                )*
+            };
         }
     };
 }
@@ -238,6 +242,11 @@ gates! {
     Rc3x rc3x "rcccx" () [control1, control2; control3, target] Select, Adjoint, select(phase(-L), y()).scaled(I);
     /// X with four controls.
     C4x c4x () [control1, control2, control3, control4; target] Dense, Itself, x();
+}
+
+/// The gates of the table. Angles come first, then controls, then targets.
+impl Circuit {
+    gate_methods!(&mut Self);
 }
 
 impl StandardGate {

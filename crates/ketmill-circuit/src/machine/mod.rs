@@ -4,19 +4,21 @@
 //! the machine can stop at any instruction for an undecided bit, be cloned, and try that instruction again.
 
 mod call;
+mod fork;
 pub(crate) mod program;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use self::call::{Frame, Replay};
+pub use self::fork::Guarded;
 use self::program::{Instruction, Program, Slot};
 use crate::classical::{self, Bit, Eval, Place, Stop, Value};
 use crate::error::{Error, Result, bail};
 use crate::gate::{Control, GateOp, Qubit};
 use crate::{Circuit, limits};
 
-/// Names a measurement whose outcome is not decided yet. The simulator chooses it, below 64, and may
+/// Names a measurement whose outcome is not decided yet. The simulator chooses it, below `2^31`, and may
 /// reuse it once it is resolved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket(pub u32);
@@ -69,6 +71,8 @@ pub struct Machine<'c> {
     measured: Vec<Bit>,
     while_iterations: usize,
     steps: usize,
+    /// The address of the instruction that gave the last step.
+    stepped: usize,
 }
 
 impl<'c> Machine<'c> {
@@ -86,6 +90,7 @@ impl<'c> Machine<'c> {
             measured: Vec::new(),
             while_iterations: 0,
             steps: 0,
+            stepped: 0,
         }
     }
 
@@ -102,6 +107,7 @@ impl<'c> Machine<'c> {
     pub fn step(&mut self) -> Result<Step<'c>, Error> {
         let program = self.program();
         while let Some(instruction) = program.code.get(self.counter) {
+            self.stepped = self.counter;
             match self.execute(instruction) {
                 Ok(None) => {}
                 Ok(Some(step)) => return Ok(step),
@@ -114,11 +120,19 @@ impl<'c> Machine<'c> {
         Ok(Step::Done)
     }
 
+    /// An error at the place in the source of the last step, for a simulator that cannot take that.
+    pub fn refusal(&self, cause: &str) -> Error {
+        let Program { sources, spans, .. } = self.program();
+        spans
+            .get(self.stepped)
+            .map_or_else(|| Error::new(cause), |&span| sources.locate(Error::new(cause), span))
+    }
+
     /// Answers a [`Step::Measure`].
     ///
     /// # Panics
     ///
-    /// If the ticket is not below 64.
+    /// If the ticket is not below `2^31`.
     pub fn record(&mut self, outcome: Outcome) {
         self.measured.push(Bit::new(outcome));
     }
@@ -127,7 +141,7 @@ impl<'c> Machine<'c> {
     ///
     /// # Panics
     ///
-    /// If the ticket is not below 64.
+    /// If the ticket is not below `2^31`.
     pub fn resolve(&mut self, ticket: Ticket, value: bool) {
         let (old, new) = (Bit::new(Outcome::Later(ticket)), Bit::known(value));
         self.memory.iter_mut().chain(&mut self.stack).for_each(|value| value.replace(old, new));

@@ -41,6 +41,7 @@ fn lowered(gate: &GateOp, qubits: usize) -> Vec<Complex64> {
                 (identity(targets.len()).iter().zip(factors).map(|(a, b)| a * b).collect(), targets.into())
             }
             Primitive::Unitary { targets, matrix } => (matrix.into(), targets.into()),
+            Primitive::Arithmetic { targets, .. } => (gate.matrix(), targets.into()),
         };
         apply(&mut columns, &matrix, &targets, controls);
     });
@@ -72,6 +73,7 @@ fn powers_of_every_row_agree_with_repetition() {
 #[test]
 fn primitives_make_the_same_operator_as_the_matrix() {
     let others = [
+        ("a Fourier transform", Gate::qft(3), 3),
         ("a Pauli rotation", Gate::pauli_rotation(0.8, "XIYZ"), 4),
         ("a root of one", Gate::pauli_rotation(5.0, "YY").pow(0.3), 2),
         ("one of identities", Gate::pauli_rotation(0.8, "II"), 2),

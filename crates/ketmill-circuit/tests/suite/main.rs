@@ -11,5 +11,6 @@ mod laziness;
 mod limits;
 mod manual;
 mod mutation;
+mod numbers;
 mod quantum;
 mod simulator;

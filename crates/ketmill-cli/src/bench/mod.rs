@@ -10,7 +10,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use ketmill::{Circuit, Cluster, Device, DeviceChoice, DeviceId, DeviceManager, Precision, Simulator};
+use ketmill::{
+    Circuit, Cluster, Device, DeviceChoice, DeviceId, DeviceManager, Method, Precision, Simulator,
+};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -30,6 +32,9 @@ pub struct Options {
     /// f64, f32 or f16
     #[arg(long, value_name = "P", default_value_t)]
     precision: Precision,
+    /// auto, dense, stabilizer or factored
+    #[arg(long, value_name = "M", default_value_t)]
+    method: Method,
     /// The warm runs after the first
     #[arg(long, value_name = "N", default_value = "5")]
     repeats: NonZero<u32>,
@@ -52,6 +57,7 @@ struct Measurement<'a> {
     qubits: usize,
     device: String,
     precision: String,
+    method: String,
     cold_seconds: f64,
     seconds: f64,
     min_seconds: f64,
@@ -121,6 +127,7 @@ impl Bench<'_> {
             .cluster(self.cluster)
             .device(device)
             .precision(precision)
+            .method(self.options.method)
             .shots(0)
             .keep_state(true);
         let started = Instant::now();
@@ -144,6 +151,7 @@ impl Bench<'_> {
             qubits,
             device: paging::devices(&first.placement),
             precision: precision.to_string(),
+            method: first.method.to_string(),
             cold_seconds: cold.as_secs_f64(),
             seconds,
             min_seconds,

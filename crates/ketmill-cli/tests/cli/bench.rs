@@ -33,8 +33,9 @@ fn the_built_in_circuits_are_those_that_other_simulators_get() {
 
 #[test]
 fn each_circuit_and_device_has_a_line_whose_figures_agree() {
-    let lines =
-        lines("examples/bell.qasm examples/qft.qasm --device cpu --device auto --precision f32 --repeats 4");
+    let lines = lines(
+        "examples/bell.qasm examples/qft.qasm --device cpu --device auto --precision f32 --method dense --repeats 4",
+    );
     let files: Vec<_> = lines.iter().map(|line| line["file"].as_str().unwrap()).collect();
     assert_eq!(files, ["examples/bell.qasm", "examples/bell.qasm", "examples/qft.qasm", "examples/qft.qasm"]);
     for (line, p0) in lines.iter().zip([0.5, 0.5, 0.25, 0.25]) {
@@ -48,8 +49,11 @@ fn each_circuit_and_device_has_a_line_whose_figures_agree() {
             ["cold_seconds", "copy_bandwidth", "bandwidth_share"].iter().all(|field| number(field) > 0.0)
         );
         assert!((number("p0") - p0).abs() < 1e-5);
-        let explained =
-            ketmill(&format!("explain {} --precision f32 --json", line["file"].as_str().unwrap())).json();
+        let explained = ketmill(&format!(
+            "explain {} --precision f32 --method dense --json",
+            line["file"].as_str().unwrap()
+        ))
+        .json();
         assert_eq!(line["passes"], explained["passes"]);
     }
 }

@@ -54,7 +54,7 @@ fn every_back_end_has_a_device_or_a_reason() {
 #[test]
 fn the_environment_sets_defaults_and_flags_win() {
     let run = |name, value, flags: &str| {
-        with_env(&[(name, value)], format!("run examples/qft.qasm {flags}").trim())
+        with_env(&[(name, value)], format!("run examples/qft.qasm --method dense {flags}").trim())
     };
     run("KETMILL_DEVICE", "opencl:99", "").assert_fails(1, "error: cannot use opencl:99");
     run("KETMILL_MAX_MEMORY", "1.5 MiB", "--device cpu")
@@ -72,8 +72,8 @@ fn the_environment_sets_defaults_and_flags_win() {
 
 #[test]
 fn explain_gives_the_memory_and_launches_of_a_run() {
-    let json = ketmill("explain examples/qft.qasm --device cpu --precision f16 --json").json();
-    let run = ketmill("run examples/qft.qasm --device cpu --precision f16 --json").json();
+    let json = ketmill("explain examples/qft.qasm --method dense --device cpu --precision f16 --json").json();
+    let run = ketmill("run examples/qft.qasm --method dense --device cpu --precision f16 --json").json();
     assert_eq!([&json["peak_memory"], &run["peak_memory"]], [4 << 20, 4 << 20]);
     let launches = json["launches"].as_array().unwrap();
     assert_eq!(json["passes"], launches.iter().filter(|launch| launch["kernel"] == "tile").count());
@@ -81,7 +81,8 @@ fn explain_gives_the_memory_and_launches_of_a_run() {
         json["estimated_seconds"].as_f64() > Some(1e-5) && launches[0]["shared_memory"].as_u64() > Some(0)
     );
     assert!(ketmill("explain examples/teleportation.qasm").out.contains("on each of up to 4 branches"));
-    ketmill("explain examples/qft.qasm --device cpu --max-memory 1MiB").assert_fails(1, "error: 20 qubits");
+    ketmill("explain examples/qft.qasm --method dense --device cpu --max-memory 1MiB")
+        .assert_fails(1, "error: 20 qubits");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn several_devices_report_their_pages_and_what_moved() {
             && run["traffic"]["between_devices"].as_u64() > Some(1 << 16)
     );
     assert!(["placement", "traffic", "peak_memory"].iter().all(|field| run[field] == explained[field]));
-    ketmill("run examples/qft.qasm --device cpu,cpu --max-memory 15MiB").assert_fails(1, "error: 20 qubits in superposition need 16777216 bytes (16.0 MiB) in f64, and cpu,cpu have 15728640 bytes");
+    ketmill("run examples/qft.qasm --method dense --device cpu,cpu --max-memory 15MiB").assert_fails(1, "error: 20 qubits in superposition need 16777216 bytes (16.0 MiB) in f64, and cpu,cpu have 15728640 bytes");
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn the_json_has_the_documented_fields_and_defaults() {
     let expected = json!({
         "subgroup_size": 1, "kernels_compiled": 0, "peak_host_memory": 0, "ranks": 1,
         "traffic": {"exchanges": 0, "within_devices": 0, "between_devices": 0, "with_host": 0},
-        "counts": {"01": 1024}, "shots": 1024, "qubits": 2, "device": "cpu", "precision": "f64",
+        "counts": {"01": 1024}, "shots": 1024, "qubits": 2, "device": "cpu", "precision": "f64", "method": "dense",
         "amplitudes": {"01": [0.0, 1.0], "10": [0.0, 0.0]},
     });
     assert_eq!(json, expected);
@@ -48,9 +48,10 @@ fn the_options_reach_the_run() {
 #[test]
 fn people_get_a_histogram_of_the_most_frequent_outcomes() {
     let out = run_text("--seed 3 --shots 10", "qubit q; x q;").out;
-    assert!(
-        out.starts_with(&format!("1  10  100.0%  {}\n10 shots, 1 qubit, cpu, f64, seed 3, ", "█".repeat(30)))
-    );
+    assert!(out.starts_with(&format!(
+        "1  10  100.0%  {}\n10 shots, 1 qubit, cpu, f64, stabilizer, seed 3, ",
+        "█".repeat(30)
+    )));
     let out = run_text("--shots 100000", "qubit[6] q; h q;").out;
     assert_eq!(out.lines().count(), 34);
     assert!(out.contains("and 32 more outcomes with 4"), "{out}");
@@ -92,4 +93,35 @@ fn a_reader_that_leaves_early_is_no_error() {
     drop(reader);
     let output = command("run examples/bell.qasm").stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn the_method_is_chosen_reported_and_obeyed() {
+    let ghz = |more: &str| format!("qubit[300] q; h q[0];\nfor int i in [1:299] cx q[i - 1], q[i];\n{more}");
+    let json = run_text("--json", &ghz("")).json();
+    assert_eq!([&json["method"], &json["device"]], ["stabilizer", "cpu"]);
+    assert_eq!(
+        json["counts"].as_object().unwrap().keys().collect::<Vec<_>>(),
+        [&"0".repeat(300), &"1".repeat(300)]
+    );
+    let amplitude = run_text(&format!("--json --amplitude {}", "1".repeat(300)), &ghz("s q[5];")).json();
+    assert!((amplitude["amplitudes"]["1".repeat(300)][1].as_f64().unwrap() - 0.5f64.sqrt()).abs() < 1e-15);
+
+    let explained = finish(&mut command("explain -"), &ghz("")).out;
+    assert!(
+        explained.contains("method          stabilizer\nqubits          300, with no state vector"),
+        "{explained}"
+    );
+    run_text("--method dense", &ghz(""))
+        .assert_fails(1, "error: 300 qubits in superposition need 2^304 bytes");
+    run_text("--json", &ghz("t q[7];"))
+        .assert_fails(1, "error: 300 qubits in superposition need 2^304 bytes");
+    run_text("--method stabilizer", &ghz("t q[7];"))
+        .assert_fails(2, "<stdin>:3:1: this `t` is not a Clifford gate");
+    run_text("--method stabilizer --device cpu,cpu", &ghz(""))
+        .assert_fails(2, "error: the method stabilizer runs on the CPU");
+    run_text("--device cuda:99", &ghz("")).assert_fails(1, "error: cannot use cuda:99");
+    run_text("--max-memory 1KiB", &ghz(""))
+        .assert_fails(1, "error: the stabilizer tableau needs 48000 bytes");
+    assert_eq!(ketmill("run examples/qft.qasm --json").json()["method"], "factored");
 }

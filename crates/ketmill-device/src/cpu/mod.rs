@@ -7,6 +7,7 @@
 mod block;
 mod lanes;
 pub(crate) mod memory;
+mod pair;
 mod prefetch;
 mod program;
 mod storage;
@@ -152,6 +153,7 @@ impl Device for Cpu {
             Work::Pass { tiles, tile_bits } => {
                 (KernelId::Tile, tiles, precision.arithmetic().amplitude_bytes() << tile_bits)
             }
+            Work::Pair { addresses } => (KernelId::Pair, addresses.div_ceil(pair::TASK_RUNS), 0),
             Work::Weights { sums } => (KernelId::Weights, sums, 0),
             Work::Locate { targets } => (KernelId::Locate, targets, 0),
         };

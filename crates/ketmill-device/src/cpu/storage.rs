@@ -1,23 +1,23 @@
 //! The CPU's states, and their copies to and from other memory.
 
 use std::marker::PhantomData;
-use std::ops::Range;
+use std::ops::{Neg, Range};
 
 use fearless_simd::SimdFloatElement;
 use half::f16;
-use ketmill_kernel::{Pass, Subcube, Trade};
+use ketmill_kernel::{Pairing, Pass, Subcube, Trade};
 use num_complex::Complex64;
 use smallvec::smallvec;
 
 use super::memory::Allocation;
 use super::view::{View, index};
-use super::{InstructionSet, tile};
+use super::{InstructionSet, pair, tile};
 use crate::buffer::{Run, Storage, require};
 use crate::workers::PIECE_BYTES;
 use crate::{BufferSpec, Result, Target, Workers};
 
 /// A format in which reals are stored.
-pub trait Stored: bytemuck::Pod + Into<f64> + Send + Sync {
+pub trait Stored: bytemuck::Pod + Into<f64> + Neg<Output = Self> + Send + Sync {
     /// The format in which they are computed: the same, unless this is `f16`.
     type Real: Real;
 
@@ -164,6 +164,13 @@ impl<T: Stored> Storage for CpuStorage<T> {
         // SAFETY: `Buffer::run` has checked the pass against this buffer and the shape of these
         // instructions, and the memory is aligned to a cache line.
         unsafe { tile::run::<T::Real>(&self.workers, self.instructions.level, state, pass, outer) }
+    }
+
+    fn pair(&mut self, pairing: &Pairing) -> Result<()> {
+        // SAFETY: `Buffer::pair` has checked it against this buffer.
+        unsafe {
+            pair::run::<T>(&self.workers, bytemuck::cast_slice_mut(&mut self.memory), self.lanes, pairing)
+        }
     }
 
     fn wait(&self) -> Result<()> {

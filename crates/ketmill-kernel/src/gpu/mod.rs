@@ -11,6 +11,7 @@ mod config;
 mod encode;
 pub mod ir;
 mod layout;
+mod pair;
 pub mod print;
 pub mod probe;
 pub mod readout;
@@ -19,6 +20,7 @@ mod trade;
 
 pub use config::KernelConfig;
 pub use encode::encode;
+pub use pair::{PAIRS_OF_A_THREAD, pair};
 pub use trade::trade;
 
 /// Names one of the kernels. Each has the state as its first buffer.
@@ -36,16 +38,18 @@ pub enum KernelId {
     Gather,
     /// See [`trade`].
     Trade,
+    /// See [`pair`].
+    Pair,
 }
 
 impl KernelId {
     /// Every kernel.
-    pub const ALL: [Self; 6] =
-        [Self::Tile, Self::BatchTile, Self::Weights, Self::Locate, Self::Gather, Self::Trade];
+    pub const ALL: [Self; 7] =
+        [Self::Tile, Self::BatchTile, Self::Weights, Self::Locate, Self::Gather, Self::Trade, Self::Pair];
 
     /// The name of its entry point.
     pub fn name(self) -> &'static str {
-        ["tile", "batch_tile", "weights", "locate", "gather", "trade"][self as usize]
+        ["tile", "batch_tile", "weights", "locate", "gather", "trade", "pair"][self as usize]
     }
 
     /// The shared memory of a group.
@@ -55,7 +59,7 @@ impl KernelId {
                 config.precision.arithmetic().amplitude_bytes() << config.register_bits
             }
             Self::Weights => config.sum_bytes(),
-            Self::Locate | Self::Gather | Self::Trade => 0,
+            Self::Locate | Self::Gather | Self::Trade | Self::Pair => 0,
         };
         of_a_thread * config.threads()
     }
@@ -68,6 +72,7 @@ impl KernelId {
             Self::Locate => readout::locate_kernel(config),
             Self::Gather => readout::gather_kernel(config),
             Self::Trade => trade::kernel(config),
+            Self::Pair => pair::kernel(config),
         }
     }
 }

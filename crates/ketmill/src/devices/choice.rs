@@ -8,7 +8,7 @@ use ketmill_device::{Backend, DeviceId, DeviceInfo, HostMemory};
 use ketmill_kernel::Precision;
 
 use super::manager::unusable;
-use super::{Estimate, Job, auto};
+use super::{DeviceManager, Estimate, Job, Places, auto};
 use crate::pager::{Opened, Pager, Site};
 use crate::{Cluster, Error, Result};
 
@@ -102,6 +102,18 @@ impl DeviceChoice {
             Ok(device)
         };
         Ok(devices.site(cluster.part_of(ids).into_iter().map(open).collect::<Result<_>>()?, cluster))
+    }
+
+    pub(crate) fn places(self, manager: DeviceManager, precision: Precision, cluster: Cluster) -> Places {
+        let (options, workers) = (manager.options(), manager.workers().clone());
+        let wants_devices = cluster.size() > 1
+            || options.subgroup_size.is_some_and(|size| size > 1)
+            || ![Self::Auto, DeviceId::CPU.into()].contains(&self);
+        let max_memory = options.max_memory.unwrap_or(u64::MAX);
+        let ranks = cluster.clone();
+        let place =
+            move |job: &Job, estimate: Estimate| self.place(job, estimate, precision, &manager, &ranks);
+        Places { place: Arc::new(place), workers, max_memory, cluster, wants_devices }
     }
 
     /// A place that has the precision, and room for the job.

@@ -1,6 +1,6 @@
 //! The devices of a process.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZero;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -40,7 +40,7 @@ struct Shared {
     workers: Workers,
     host: HostMemory,
     /// Each has its own lock, so that a slow start holds up no other device.
-    slots: Mutex<HashMap<DeviceId, Arc<Mutex<Option<Opened>>>>>,
+    slots: Mutex<BTreeMap<DeviceId, Arc<Mutex<Option<Opened>>>>>,
 }
 
 /// What [`DeviceManager::list`] finds.
@@ -159,6 +159,10 @@ impl DeviceManager {
     /// If the system does not tell its free memory.
     pub fn host_memory(&self) -> Result<MemoryUse> {
         Ok(self.0.host.memory(u64::MAX)?)
+    }
+
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.0.workers
     }
 
     fn start(&self, id: DeviceId) -> Result<Opened> {

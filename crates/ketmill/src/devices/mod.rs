@@ -11,7 +11,7 @@ mod source;
 mod tests;
 
 pub use self::choice::DeviceChoice;
-pub(crate) use self::job::{Estimate, Job};
+pub(crate) use self::job::{Estimate, Job, Placer, Places};
 pub use self::manager::{Absent, Device, DeviceManager, Listing};
 pub use self::options::DeviceOptions;
 pub use self::source::{KernelLanguage, kernel_source};

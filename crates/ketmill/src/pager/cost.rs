@@ -11,6 +11,9 @@ use crate::plan::{Exchange, Order, Round};
 /// The bytes a second at which host memory is first touched, pinned and released.
 const PINNING_BYTES: f64 = 12e9;
 
+/// A pairing takes about as long as so many reads of its amplitudes.
+const READS_OF_A_PAIRING: f64 = 6.0;
+
 /// What moves between the pages of a state, and between them and their devices. The sizes are in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -76,6 +79,16 @@ impl Pager {
                 add(&mut traffic.with_host, pages * self.round_trip(round).iter().sum::<u64>());
             }
             Order::Run(_) => {}
+            Order::Sweep(sweep) => {
+                let (numbers, spans) =
+                    (sweep.cube.runs(self.paging.inner_bits), sweep.changed() & !self.inner() != 0);
+                let moved = self.seats.iter().map(|seat| live_pages(seat, numbers));
+                let pages: u64 = moved.map(|[own, host]| host + if spans { own } else { 0 }).sum();
+                add(
+                    &mut traffic.with_host,
+                    2 * pages * self.bytes(sweep.data.within(self.inner()).in_runs(self.paging.run_bits)),
+                );
+            }
             Order::Exchange(exchange) => {
                 traffic.exchanges += 1;
                 self.each_copy(exchange, |pages, bytes| {
@@ -106,6 +119,12 @@ impl Pager {
         let round = match order {
             Order::Run(round) => round,
             Order::Exchange(exchange) => return self.seconds_of_exchange(exchange),
+            Order::Sweep(sweep) => {
+                return self.seconds_of_read(
+                    sweep.cube,
+                    READS_OF_A_PAIRING * (sweep.visits() * sweep.cube.size()) as f64,
+                );
+            }
         };
         let numbers = round.after.runs(self.paging.inner_bits);
         self.slowest(self.seats.iter().map(|seat| {

@@ -14,6 +14,7 @@ mod read;
 mod shortage;
 mod site;
 mod stream;
+mod sweep;
 #[cfg(test)]
 mod tests;
 
@@ -92,6 +93,11 @@ impl Pager {
 
     pub fn is_paged(&self) -> bool {
         self.paging.inner_bits < self.paging.wires
+    }
+
+    /// Whether the first pages of both are in the memory of one device.
+    pub fn is_on_device_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.device, &other.device) && !self.paging.streams && !other.paging.streams
     }
 
     pub fn placement(&self) -> Placement {

@@ -54,21 +54,27 @@ impl Pages {
         bits: u32,
         mut fill: impl FnMut(u64, &mut [Complex64]) -> Result<()>,
     ) -> Result<()> {
-        let (inner_bits, within) = (self.pager.paging.inner_bits, bits.min(self.pager.paging.inner_bits));
+        let within = bits.min(self.pager.paging.inner_bits);
         let mut piece = vec![Complex64::ZERO; 1 << within.min(PIECE_BITS)];
         for first in (0..1 << bits).step_by(piece.len()) {
             fill(first, &mut piece)?;
-            let (page, address) = (first >> inner_bits, first & self.pager.inner());
-            if self.pager.is_here(page) {
-                let buffer = self.provide(page)?;
-                // A driver keeps a copy of each write that waits.
-                if first != 0 {
-                    buffer.wait()?;
-                }
-                buffer.write(address, &piece)?;
-            }
+            self.put(first, &piece)?;
         }
         Ok(())
+    }
+
+    /// Sets the amplitudes from an address on, which lie in one page, if that is this rank's.
+    pub(super) fn put(&mut self, first: u64, amplitudes: &[Complex64]) -> Result<()> {
+        let (page, address) = (first >> self.pager.paging.inner_bits, first & self.pager.inner());
+        if !self.pager.is_here(page) {
+            return Ok(());
+        }
+        let buffer = self.provide(page)?;
+        // A driver keeps a copy of each write that waits.
+        if first != 0 {
+            buffer.wait()?;
+        }
+        Ok(buffer.write(address, amplitudes)?)
     }
 
     /// Copies at least the amplitudes of `cube`.
@@ -87,7 +93,7 @@ impl Pages {
     /// Whether an order may need memory that the pages lack.
     pub fn may_grow(&self, order: Order) -> bool {
         match order {
-            Order::Run(_) => self.pager.paging.streams,
+            Order::Run(_) | Order::Sweep(_) => self.pager.paging.streams,
             Order::Exchange(exchange) => {
                 self.here(exchange.after).iter().any(|&page| self.buffers[page as usize].is_none())
             }
@@ -98,6 +104,9 @@ impl Pages {
     pub fn grow(&mut self, order: Order) -> Result<()> {
         let round = match order {
             Order::Run(round) => round,
+            Order::Sweep(sweep) => {
+                return self.pager.provide_frames(sweep.cube.runs(self.pager.paging.inner_bits));
+            }
             Order::Exchange(exchange) => {
                 return self
                     .here(exchange.after)
@@ -118,15 +127,33 @@ impl Pages {
             }
             Order::Run(round) => self.run(round),
             Order::Exchange(exchange) => self.exchange(exchange),
+            Order::Sweep(sweep) => self.sweep(sweep),
         }
     }
 
     fn run(&mut self, round: Round) -> Result<()> {
-        let (pager, inner) = (&*self.pager, self.pager.inner());
+        let inner = self.pager.inner();
         let within = |pass: &Pass| Pass { source: pass.source.within(inner), ..pass.clone() };
         let passes: Vec<Vec<Pass>> =
             round.passes.iter().map(|passes| passes.iter().map(within).collect()).collect();
-        let (numbers, mut rest) = (round.after.runs(pager.paging.inner_bits), &mut self.buffers[..]);
+        let (numbers, data) = (
+            round.after.runs(self.pager.paging.inner_bits),
+            [passes[0][0].source, round.after.within(inner)],
+        );
+        self.on_each(numbers, data, |seat, buffer, first| {
+            passes[seat.shape].iter().try_for_each(|pass| Ok(buffer.run(pass, first)?))
+        })
+    }
+
+    /// Does some work on a device for each of this rank's pages of some numbers, which it tells by its first address. Two
+    /// cubes within a page hold the data before and after that.
+    pub(super) fn on_each(
+        &mut self,
+        numbers: Subcube,
+        data: [Subcube; 2],
+        work: impl Fn(&Seat, &mut Buffer, u64) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (pager, mut rest) = (&*self.pager, &mut self.buffers[..]);
         let seats = pager.seats.iter().filter_map(|seat| {
             let own = seat.pages().zip(rest.split_off_mut(..seat.pages().count())?);
             let live = own.filter_map(|(page, buffer)| {
@@ -136,15 +163,12 @@ impl Pages {
         });
         let run = |(seat, mut pages): (&Seat, Vec<(u64, &mut Buffer)>)| {
             let waiting = pages.split_off(pages.partition_point(|(page, _)| !seat.streams(*page)));
-            for (page, buffer) in pages {
-                passes[seat.shape]
-                    .iter()
-                    .try_for_each(|pass| buffer.run(pass, page << pager.paging.inner_bits))?;
-            }
-            pager.stream(seat, waiting, &passes[seat.shape], round.after.within(inner))
+            let work = |buffer: &mut Buffer, page: u64| work(seat, buffer, page << pager.paging.inner_bits);
+            pages.into_iter().try_for_each(|(page, buffer)| work(buffer, page))?;
+            pager.stream(seat, waiting, data, work)
         };
         // Devices of one kind either only queue a pass, or share the host's threads.
-        if passes.len() == 1 && !pager.paging.streams {
+        if pager.paging.shapes.len() == 1 && !pager.paging.streams {
             seats.into_iter().try_for_each(run)
         } else {
             threads::each(seats, run).map(drop)

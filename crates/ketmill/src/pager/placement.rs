@@ -2,7 +2,8 @@
 
 use ketmill_device::DeviceId;
 
-/// Where the pages of a state are. A state that fits in one buffer of one device is a single page.
+/// Where the pages of a state are. A state that fits in one buffer of one device is a single page. Of a factored state,
+/// these are the pages of its largest vector. Without any, the CPU has a share of no pages.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Placement {
@@ -27,6 +28,14 @@ pub struct Share {
 }
 
 impl Placement {
+    /// For a run that needs no state vector.
+    pub(crate) fn without_pages() -> Self {
+        Self {
+            page_qubits: 0,
+            shares: vec![Share { rank: 0, device: DeviceId::CPU, pages: 0, host_pages: 0 }],
+        }
+    }
+
     /// The number of pages.
     pub fn pages(&self) -> u64 {
         self.shares.iter().map(|share| share.pages + share.host_pages).sum()

@@ -18,7 +18,7 @@ pub fn amplitudes_of(words: &[u64]) -> impl Iterator<Item = Complex64> {
 }
 
 impl Pages {
-    fn is_one_buffer(&self) -> bool {
+    pub fn is_one_buffer(&self) -> bool {
         !self.pager.is_paged() && self.pager.cluster.size() == 1
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use ketmill_device::{Buffer, threads};
-use ketmill_kernel::{Pass, Subcube};
+use ketmill_kernel::Subcube;
 
 use super::deal::FRAMES;
 use super::{Pager, Seat};
@@ -22,25 +22,27 @@ impl Pager {
         Ok(())
     }
 
-    /// The passes, and the addresses that hold data `after` them, are within a page.
+    /// Does some work on each page, by its number. Two cubes within a page hold the data before and after that.
     pub(super) fn stream(
         &self,
         seat: &Seat,
         pages: Vec<(u64, &mut Buffer)>,
-        passes: &[Pass],
-        after: Subcube,
+        [before, after]: [Subcube; 2],
+        work: impl Fn(&mut Buffer, u64) -> Result<()> + Sync,
     ) -> Result<()> {
-        let Some(first) = passes.first().filter(|_| !pages.is_empty()) else { return Ok(()) };
+        if pages.is_empty() {
+            return Ok(());
+        }
         let mut frames = lock(&seat.frames);
         assert!(!frames.is_empty(), "frames are provided before a round");
         // Taking turns keeps the frames out of step, so that both directions and the device are busy at once.
         let [loading, running] = [(); 2].map(Mutex::new);
         threads::share(frames.iter_mut(), pages, |frame, (number, page)| {
             let turn = lock(&loading);
-            frame.copy_from(page, first.source)?;
+            frame.copy_from(page, before)?;
             drop(turn);
             let turn = lock(&running);
-            passes.iter().try_for_each(|pass| frame.run(pass, number << self.paging.inner_bits))?;
+            work(frame, number)?;
             frame.wait()?;
             drop(turn);
             Ok(page.copy_from(frame, after)?)

@@ -1,16 +1,76 @@
-//! Writes diagonals and unitaries of any size, with any controls, as the planner's gates.
+//! Writes a circuit's primitives, of any size and with any controls, as the planner's tasks.
 
-use ketmill_kernel::Pattern;
+use ketmill_circuit::{Primitive, Qubit};
+use ketmill_kernel::{Pattern, deposit};
 use num_complex::Complex64;
+use smallvec::SmallVec;
 
-use super::gate::{Gate, Wire, adjoint, negligible, unit};
+use super::gate::{Gate, NOT, Place, Wire, adjoint, negligible, unit};
+use super::{Computation, Task};
+
+/// The targets of a diagonal that are not known, and the entries that agree with the others.
+pub fn without_known(
+    targets: &[Qubit],
+    entries: &[Complex64],
+    known: impl Fn(Qubit) -> Option<bool>,
+) -> (SmallVec<[Qubit; 8]>, SmallVec<[Complex64; 4]>) {
+    let (mut open, mut free, mut set) = (SmallVec::new(), 0, 0);
+    for (bit, &target) in targets.iter().enumerate() {
+        match known(target) {
+            Some(value) => set |= u64::from(value) << bit,
+            None => {
+                open.push(target);
+                free |= 1 << bit;
+            }
+        }
+    }
+    let kept = (0..1 << open.len()).map(|index| entries[(set | deposit(index, free)) as usize]).collect();
+    (open, kept)
+}
+
+/// Each qubit whose value the primitive may change has a wire.
+pub fn primitive(
+    primitive: Primitive,
+    when: Pattern,
+    place: impl Fn(Qubit) -> Place,
+    tasks: &mut impl FnMut(Task),
+) {
+    let wire = |qubit| place(qubit).wire().expect("a qubit that changes has a wire");
+    let wires = |qubits: &[Qubit]| SmallVec::<[Wire; 8]>::from_iter(qubits.iter().copied().map(wire));
+    let sink = &mut |gate: Gate| tasks(gate.into());
+    match primitive {
+        Primitive::Phase(factor) => sink(Gate::Phase { factor, when }),
+        Primitive::One { target, matrix } if negligible(matrix[2]) => {
+            let entries = &[unit(matrix[0]), unit(matrix[3])];
+            let (open, entries) = without_known(&[target], entries, |qubit| place(qubit).known());
+            diagonal(&wires(&open), &entries, when, sink);
+        }
+        Primitive::One { target, matrix } => sink(Gate::Single { target: wire(target), matrix, when }),
+        Primitive::Swap(a, b) => {
+            let [a, b] = [a, b].map(wire);
+            let outer = Gate::Single { target: a, matrix: NOT, when: b.is(true) };
+            sink(outer.clone());
+            sink(Gate::Single { target: b, matrix: NOT, when: when.and(a.0.into(), true) });
+            sink(outer);
+        }
+        Primitive::Diagonal { targets, entries } => {
+            let (open, entries) = without_known(targets, entries, |qubit| place(qubit).known());
+            diagonal(&wires(&open), &entries, when, sink);
+        }
+        Primitive::Unitary { targets, matrix } => unitary(&wires(targets), matrix, when, sink),
+        Primitive::Arithmetic { targets, arithmetic } => {
+            let places = targets.iter().map(|&qubit| place(qubit)).collect();
+            tasks(Task::Computation(Box::new(Computation { arithmetic: arithmetic.clone(), places, when })));
+        }
+    }
+}
 
 /// `controls`, and that `wires` spell `index`.
 fn spelling(index: usize, wires: &[Wire], controls: Pattern) -> Pattern {
     (0..).zip(wires).fold(controls, |all, (bit, wire)| all.and(wire.0.into(), index >> bit & 1 == 1))
 }
 
-pub fn diagonal(wires: &[Wire], entries: &[Complex64], controls: Pattern, sink: &mut impl FnMut(Gate)) {
+fn diagonal(wires: &[Wire], entries: &[Complex64], controls: Pattern, sink: &mut impl FnMut(Gate)) {
     if let (Ok(wires), Ok(entries), 0) = (wires.try_into(), entries.try_into(), controls.mask) {
         return sink(Gate::Diagonal { wires, entries });
     }
@@ -21,7 +81,7 @@ pub fn diagonal(wires: &[Wire], entries: &[Complex64], controls: Pattern, sink: 
 
 /// Givens rotations reduce the matrix to a diagonal. They pair rows that are neighbours in Gray-code
 /// order, so each is a gate on one wire controlled by the others.
-pub fn unitary(wires: &[Wire], matrix: &[Complex64], controls: Pattern, sink: &mut impl FnMut(Gate)) {
+fn unitary(wires: &[Wire], matrix: &[Complex64], controls: Pattern, sink: &mut impl FnMut(Gate)) {
     if let (Ok(wires), Ok(matrix), 0) = (wires.try_into(), matrix.try_into(), controls.mask) {
         return sink(Gate::Pair { wires, matrix: Box::new(matrix) });
     }

@@ -65,6 +65,11 @@ impl Frame {
         self.pending[wire.index()][0] == Complex64::ZERO
     }
 
+    /// Says so of a wire that has nothing pending but that.
+    pub fn set_flipped(&mut self, wire: Wire, flipped: bool) {
+        self.pending[wire.index()] = if flipped { NOT } else { IDENTITY };
+    }
+
     /// What the other methods, and the steps, call a wire of the gates.
     pub fn name(&self, wire: Wire) -> Wire {
         self.names[wire.index()]

@@ -35,6 +35,23 @@ impl Wire {
     }
 }
 
+/// Where a qubit's value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Known(bool),
+    Wire(Wire),
+}
+
+impl Place {
+    pub fn known(self) -> Option<bool> {
+        if let Self::Known(value) = self { Some(value) } else { None }
+    }
+
+    pub fn wire(self) -> Option<Wire> {
+        if let Self::Wire(wire) = self { Some(wire) } else { None }
+    }
+}
+
 pub fn set_of(wires: impl IntoIterator<Item = Wire>) -> u64 {
     wires.into_iter().fold(0, |set, wire| set | wire.mask())
 }

@@ -2,7 +2,8 @@
 //!
 //! Gates go through [`simplify`], [`fuse`] and [`frame`] into a [`queue`] of steps. If the state has pages, the wires
 //! that are [`outside`] them cut the queue into stints. For each pass of a stint, the [`tiler`] has [`search`] pick a
-//! tile, [`stages`] orders what can run on it, and the [`writer`] puts that into a [`draft`].
+//! tile, [`stages`] orders what can run on it, and the [`writer`] puts that into a [`draft`]. Arithmetic ends a
+//! queue, and runs as a [`sweep`] before the next.
 
 mod draft;
 pub mod expand;
@@ -19,6 +20,7 @@ mod queue;
 mod search;
 mod simplify;
 mod stages;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod tiler;
@@ -27,21 +29,63 @@ mod writer;
 use std::convert::Infallible;
 use std::slice;
 
-use ketmill_kernel::{AddressBit, Pass, Precision, Subcube};
+use ketmill_kernel::{AddressBit, Pass, Pattern, Precision, Subcube};
 use num_complex::Complex64;
 
 use self::frame::Frame;
 use self::fuse::Fuser;
-use self::gate::{Gate, Wire, set_of, unit};
+use self::gate::{Gate, IDENTITY, Wire, set_of, unit};
 use self::layout::Layout;
 pub use self::paging::{Exchange, Order, Paging, Round};
-use self::queue::Queue;
+use self::queue::{Action, Queue, Step};
 use self::simplify::Simplifier;
+pub use self::sweep::{Computation, Sweep, check_width};
 use self::tiler::{Stint, Tiler};
 use self::writer::{HALF_NORM, Writer};
 
 /// With this many wires more than make a search for a tile pay, one for the wires outside the pages does too.
 const SEARCH_MARGIN: u32 = 2;
+
+/// In the share of a flush that is done, arithmetic counts as so many steps.
+const STEPS_OF_A_SWEEP: usize = 64;
+
+/// What the planner takes.
+#[derive(Clone, Debug)]
+pub enum Task {
+    Gate(Gate),
+    Computation(Box<Computation>),
+}
+
+impl From<Gate> for Task {
+    fn from(gate: Gate) -> Self {
+        Self::Gate(gate)
+    }
+}
+
+impl Task {
+    pub fn wires(&self) -> u64 {
+        match self {
+            Self::Gate(gate) => gate.wires(),
+            Self::Computation(computation) => computation.wires(),
+        }
+    }
+
+    /// The same on other wires.
+    pub fn renamed(self, name: impl Fn(Wire) -> Wire) -> Self {
+        match self {
+            Self::Gate(gate) => gate.renamed(name).into(),
+            Self::Computation(computation) => Self::Computation(Box::new(computation.renamed(name))),
+        }
+    }
+}
+
+/// Steps, and the arithmetic after them. That has the frame's names of the wires, some of which are then stored inverted.
+#[derive(Clone)]
+struct Held {
+    queue: Queue,
+    computation: Computation,
+    inverted: u64,
+}
 
 /// Plans for one state, which starts as all zeros in a buffer whose first amplitude is one.
 ///
@@ -55,6 +99,9 @@ pub struct Planner {
     fuser: Fuser,
     frame: Frame,
     layout: Layout,
+    /// What comes before the queue of the frame, and its steps.
+    held: Vec<Held>,
+    held_steps: usize,
 }
 
 impl Planner {
@@ -62,33 +109,79 @@ impl Planner {
         let wires = paging.wires;
         let simplifier = (wires + 3 >= paging.shapes[0].search_bits).then(|| Simplifier::new(wires as usize));
         let (fuser, frame) = (Fuser::new(wires as usize), Frame::new(wires as usize, simplifier.is_some()));
-        Self { paging, precision, simplifier, fuser, frame, layout: Layout::new(wires) }
+        Self {
+            paging,
+            precision,
+            simplifier,
+            fuser,
+            frame,
+            layout: Layout::new(wires),
+            held: Vec::new(),
+            held_steps: 0,
+        }
     }
 
-    /// Before the first gate: the buffer holds a state of the lowest wires instead, each at the address bit of its
-    /// number. Returns the norm with which that must be stored.
-    pub fn start_from(&mut self, wires: u32) -> f64 {
+    /// Before the first gate: the buffer holds a state of some wires instead, in order at the lowest address bits.
+    /// Returns the norm with which that must be stored.
+    pub fn start_from(&mut self, wires: u64) -> f64 {
         let norm = if self.precision == Precision::F16 { HALF_NORM } else { 1.0 };
-        (self.layout.live, self.layout.scale) = (Subcube::below(wires).free, norm.recip());
+        self.layout
+            .reassign(&Vec::from_iter(Wire::all_in(wires).chain(Wire::all_in(self.layout.all() & !wires))));
+        (self.layout.live, self.layout.scale) = (wires, norm.recip());
         norm
     }
 
-    pub fn push(&mut self, gate: Gate) {
-        let mut fuse = |gate| self.fuser.push(gate, &mut self.frame);
-        match &mut self.simplifier {
-            Some(simplifier) => simplifier.push(gate, fuse),
-            None => fuse(gate),
+    /// For the same amplitudes at the same addresses of a larger buffer, after a flush.
+    pub fn widened(&self, paging: Paging) -> Self {
+        let (mut wider, cube) = (Self::new(paging, self.precision), self.cube());
+        for (wire, (bit, inverted)) in Wire::all_in(self.layout.all()).zip(self.places()) {
+            wider.layout.bits[wire.index()] = bit;
+            wider.frame.set_flipped(wire, inverted);
         }
+        let (live, values) = (wider.layout.at(cube.free), wider.layout.at(cube.origin));
+        wider.layout =
+            Layout { live, values, scale: self.layout.scale, phase: unit(self.factor()), ..wider.layout };
+        wider
+    }
+
+    pub fn push(&mut self, task: impl Into<Task>) {
+        let mut fuse = |gate| self.fuser.push(gate, &mut self.frame);
+        match (task.into(), &mut self.simplifier) {
+            (Task::Gate(gate), Some(simplifier)) => simplifier.push(gate, fuse),
+            (Task::Gate(gate), None) => fuse(gate),
+            (Task::Computation(computation), _) => {
+                let queue = self.close();
+                let inverted =
+                    set_of(Wire::all_in(self.layout.all()).filter(|&wire| self.frame.flipped(wire)));
+                self.held_steps += queue.len() + STEPS_OF_A_SWEEP;
+                self.held.push(Held {
+                    queue,
+                    computation: computation.renamed(|wire| self.frame.name(wire)),
+                    inverted,
+                });
+            }
+        }
+    }
+
+    /// The steps of all gates since the last arithmetic.
+    fn close(&mut self) -> Queue {
+        if let Some(simplifier) = &mut self.simplifier {
+            simplifier.drain(|gate| self.fuser.push(gate, &mut self.frame));
+        }
+        self.fuser.close(self.layout.all(), &mut self.frame);
+        self.frame.finish();
+        std::mem::take(&mut self.frame.queue)
     }
 
     /// Whether so much waits that it should run before more is pushed.
     pub fn is_full(&self) -> bool {
-        self.frame.queue.len() >= 1 << 16
+        self.held_steps + self.frame.queue.len() >= 1 << 16
     }
 
     /// Whether a flush would certainly make no pass.
     pub fn is_idle(&self) -> bool {
         self.frame.is_idle()
+            && self.held.is_empty()
             && self.fuser.is_empty()
             && self.simplifier.as_ref().is_none_or(Simplifier::is_empty)
     }
@@ -96,17 +189,55 @@ impl Planner {
     /// Plans every gate so far. Each order goes to `obey` as soon as it can, so that the devices work while the
     /// next is planned, with the share of the steps that are then done.
     pub fn flush<E>(&mut self, mut obey: impl FnMut(Order, f64) -> Result<(), E>) -> Result<(), E> {
-        if let Some(simplifier) = &mut self.simplifier {
-            simplifier.drain(|gate| self.fuser.push(gate, &mut self.frame));
+        let last = self.close();
+        let mut after = std::mem::take(&mut self.held_steps) + last.len();
+        let total = after.max(1) as f64;
+        let done = |left: usize| (1.0 - left as f64 / total).max(0.0);
+        for Held { mut queue, computation, inverted } in std::mem::take(&mut self.held) {
+            let changed = computation.changed();
+            after -= queue.len();
+            // A pass must write the zeros of each wire that has had one value.
+            for wire in Wire::all_in(changed & !self.layout.live & !queue.targets()) {
+                queue.push(Step::new(wire.mask(), Pattern::default(), Action::Matrix(Box::new(IDENTITY))));
+            }
+            self.run_steps(queue, |order, left| obey(order, done(after + left)))?;
+            self.bring_in(changed, |order| obey(order, done(after)))?;
+            after -= STEPS_OF_A_SWEEP;
+            if let Some(sweep) = computation.located(&self.layout, inverted) {
+                obey(Order::Sweep(&sweep), done(after))?;
+            }
         }
-        self.fuser.close(self.layout.all(), &mut self.frame);
-        self.frame.finish();
-        let mut queue = std::mem::take(&mut self.frame.queue);
-        let (total, mut writer) = (queue.len().max(1), self.writer(0));
+        self.run_steps(last, |order, left| obey(order, done(left)))
+    }
+
+    /// Brings as many of some wires within the pages as fit.
+    fn bring_in<E>(&mut self, wanted: u64, mut obey: impl FnMut(Order) -> Result<(), E>) -> Result<(), E> {
+        loop {
+            let (wires, most) =
+                (self.layout.below(self.paging.inner_bits), self.paging.inner_bits - self.paging.run_bits);
+            let others = Vec::from_iter(self.layout.by_address(wires & !wanted));
+            let leaving =
+                set_of(others.into_iter().rev().take((wanted & !wires).count_ones().min(most) as usize));
+            if leaving == 0 {
+                return Ok(());
+            }
+            let stint = Stint { leaving, ..self.stint(Queue::default(), wires) };
+            self.run(stint, None, &mut self.writer(0), |round, _| obey(Order::Run(round)))?;
+            let arriving = set_of(Wire::all_in(wanted & !wires).take(leaving.count_ones() as usize));
+            obey(Order::Exchange(self.exchange(leaving, arriving)))?;
+        }
+    }
+
+    /// `obey` learns how many of the steps are left after each order.
+    fn run_steps<E>(
+        &mut self,
+        mut queue: Queue,
+        mut obey: impl FnMut(Order, usize) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut writer = self.writer(0);
         let mut stint = self.first_stint(&mut queue);
         loop {
             let later = queue.len();
-            let done = |left: usize| 1.0 - (left + later) as f64 / total as f64;
             let mut next = (later > 0).then(|| {
                 // The choice looks to the end of this stint, by which all its targets take both values.
                 let layout = Layout { live: self.layout.live | stint.steps.targets(), ..self.layout.clone() };
@@ -116,10 +247,10 @@ impl Planner {
                 self.stint(queue.take_up_to(usize::MAX, wires), wires)
             });
             let (wires, leaving) = (stint.wires, stint.leaving);
-            self.run(stint, next.as_mut(), &mut writer, |round, left| obey(Order::Run(round), done(left)))?;
+            self.run(stint, next.as_mut(), &mut writer, |round, left| obey(Order::Run(round), left + later))?;
             let Some(next) = next else { return Ok(()) };
-            let left = next.steps.len() + queue.len() - later;
-            obey(Order::Exchange(self.exchange(leaving, next.wires & !wires)), done(left))?;
+            let left = next.steps.len() + queue.len();
+            obey(Order::Exchange(self.exchange(leaving, next.wires & !wires)), left)?;
             stint = next;
         }
     }
@@ -245,5 +376,11 @@ impl Planner {
         self.layout.live &= !wire.mask();
         self.layout.values = self.layout.values & !wire.mask() | u64::from(stored) << wire.0;
         self.layout.scale = weight.sqrt().recip();
+    }
+
+    /// Takes a wire that has one value to be zero.
+    pub fn clear(&mut self, wire: Wire) {
+        let wire = self.frame.name(wire);
+        self.frame.set_flipped(wire, self.layout.values & wire.mask() != 0);
     }
 }

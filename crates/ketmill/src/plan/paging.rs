@@ -3,6 +3,8 @@
 use ketmill_kernel::{Pass, Shape, Subcube, deposit, extract, subsets};
 use smallvec::{SmallVec, smallvec};
 
+use super::Sweep;
+
 /// The low bits of an address are within a page, and the others number the pages.
 #[derive(Clone, Debug)]
 pub struct Paging {
@@ -31,6 +33,8 @@ impl Paging {
 pub enum Order<'a> {
     Run(Round<'a>),
     Exchange(Exchange),
+    /// The bits that it changes are within the pages, or else include all that are.
+    Sweep(&'a Sweep),
 }
 
 impl<'a> Order<'a> {
@@ -38,8 +42,15 @@ impl<'a> Order<'a> {
     pub fn passes(self) -> &'a [Pass] {
         match self {
             Self::Run(round) => round.passes[0],
-            Self::Exchange(_) => &[],
+            _ => &[],
         }
+    }
+
+    /// For each time that it goes over the state, the amplitudes that it loads and stores.
+    pub fn traffic(self) -> impl Iterator<Item = u64> {
+        let sweep = if let Self::Sweep(sweep) = self { Some(sweep) } else { None };
+        let of_sweep = sweep.into_iter().flat_map(|sweep| (0..sweep.visits()).map(|_| 2 * sweep.cube.size()));
+        self.passes().iter().map(|pass| pass.traffic().iter().sum()).chain(of_sweep)
     }
 }
 

@@ -1,27 +1,20 @@
-//! Runs shots as a tree of branches, so that the cost follows the distinct paths and not the shots.
-//!
-//! A measurement that must be decided splits a branch's shots by a binomial draw. The smaller part goes on
-//! and the larger waits, so at most `log2(shots)` wait at a time. When memory is short, a waiting branch
-//! gives up its state and later gets it back by replaying the decisions that led to it. A replay repeats
-//! the same arithmetic and draws nothing, so the counts do not depend on the memory.
+//! Runs the [tree](super::tree) of a circuit's shots on one dense state for each branch.
 
 use std::time::Instant;
 
 use ketmill_circuit::Circuit;
-use ketmill_kernel::Precision;
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 
-use super::Settings;
-use super::cursor::{Cursor, Event, samples_qubits};
-use super::meter::Meter;
+use super::cursor::{Cursor, Event};
 use super::outcomes::Outcomes;
 use super::pool::Pool;
 use super::progress::Progress;
+use super::tree::{Decision, Tree};
+use super::{Settings, tally_for};
+use crate::Result;
 use crate::counts::{Counts, Tally};
-use crate::plan::gate::Wire;
-use crate::state::{Dense, Given, Place, State, sample};
-use crate::{Error, Result};
+use crate::layers::Factored;
+use crate::plan::gate::{Place, Wire};
+use crate::state::{Dense, Given, Meter};
 
 #[derive(Clone)]
 struct Branch<'c> {
@@ -33,37 +26,21 @@ struct Branch<'c> {
     flushed: u64,
 }
 
-#[derive(Clone, Copy)]
-struct Decision {
-    value: bool,
-    weight: f64,
-}
-
 impl Branch<'_> {
-    fn decide(&mut self, wire: Wire, Decision { value, weight }: Decision) {
+    fn decide(&mut self, wire: Wire, Decision { value, weight, .. }: Decision) {
         self.cursor.decide(wire, value);
         self.state.collapse(wire, value, weight);
         self.depth += 1;
     }
 }
 
-struct Waiting<'c> {
-    /// It parts from the current path after this many decisions, with this one.
-    shared: usize,
-    decision: Decision,
-    shots: u64,
-    /// The share of the circuit that its shots have been through.
-    reached: f64,
-    branch: Option<Branch<'c>>,
-}
-
 pub enum End<'c> {
     Done {
         counts: Counts,
-        state: Option<State>,
+        state: Option<Factored>,
     },
     /// The path to here needs more wires than the buffers have.
-    TooNarrow(Cursor<'c>),
+    TooNarrow(Box<Cursor<'c>>),
 }
 
 pub struct Branches<'c, 'r> {
@@ -71,12 +48,7 @@ pub struct Branches<'c, 'r> {
     initial: Option<Given<'r>>,
     keep_state: bool,
     pool: Pool,
-    rng: ChaCha8Rng,
-    progress: Progress<'r>,
-    /// The decisions of the current branch, which it replays as far as they go, and its shots.
-    path: Vec<Decision>,
-    shots: u64,
-    waiting: Vec<Waiting<'c>>,
+    tree: Tree<'r, Branch<'c>>,
     tally: Tally,
     meter: &'r mut Meter,
 }
@@ -89,21 +61,13 @@ impl<'c, 'r> Branches<'c, 'r> {
         progress: Progress<'r>,
         meter: &'r mut Meter,
     ) -> Result<Self> {
-        let widths = match samples_qubits(circuit) {
-            true => vec![circuit.num_qubits()],
-            false => circuit.registers().iter().map(|register| register.len()).collect(),
-        };
         Ok(Self {
             start: Cursor::new(circuit, settings)?,
             initial: settings.initial,
             keep_state: settings.keep_state,
-            tally: Tally::new(widths, pool.pager.device.workers().clone()),
+            tally: tally_for(circuit, pool.pager.device.workers()),
             pool,
-            rng: ChaCha8Rng::seed_from_u64(settings.seed),
-            progress,
-            path: Vec::new(),
-            shots: settings.shots,
-            waiting: Vec::new(),
+            tree: Tree::new(settings, progress),
             meter,
         })
     }
@@ -112,20 +76,16 @@ impl<'c, 'r> Branches<'c, 'r> {
         let mut branch = self.root()?;
         loop {
             if !self.follow(&mut branch)? {
-                return Ok(End::TooNarrow(branch.cursor));
+                return Ok(End::TooNarrow(Box::new(branch.cursor)));
             }
             self.count(&mut branch)?;
-            let Some(next) = self.waiting.pop() else { break };
+            let Some(next) = self.tree.next() else { break };
             self.pool.give_back(branch.state);
-            self.path.truncate(next.shared);
-            self.path.push(next.decision);
-            (self.shots, self.progress.reached) = (next.shots, next.reached);
-            // The earliest give up their states first, so if this one has, then all have.
-            branch = next.branch.map_or_else(|| self.root(), Ok)?;
+            branch = next.map_or_else(|| self.root(), Ok)?;
         }
         let state = self.meter.in_setup(|| {
             self.pool.release();
-            self.keep_state.then(|| State::new(branch.state, &branch.cursor.wiring))
+            self.keep_state.then(|| Factored::of_dense(branch.state, branch.cursor.wiring.places()))
         });
         let started = Instant::now();
         let counts = self.tally.finish()?;
@@ -157,11 +117,9 @@ impl<'c, 'r> Branches<'c, 'r> {
                 Event::Gate => {}
                 Event::Split(wire) => {
                     self.flush(branch)?;
-                    if branch.depth == self.path.len() {
-                        let decision = self.split(branch, wire)?;
-                        self.path.push(decision);
-                    }
-                    branch.decide(wire, self.path[branch.depth]);
+                    let decision =
+                        self.tree.replayed(branch.depth).map_or_else(|| self.split(branch, wire), Ok)?;
+                    branch.decide(wire, decision);
                 }
                 Event::Done => return Ok(true),
             }
@@ -172,87 +130,49 @@ impl<'c, 'r> Branches<'c, 'r> {
         while branch.state.must_move() {
             if let Some(pages) = self.pool.take()? {
                 self.meter.in_device(|| branch.state.move_to(pages))?;
-            } else if let Some(earliest) = self.waiting.iter_mut().find_map(|waiting| waiting.branch.take()) {
+            } else if let Some(earliest) = self.tree.give_up() {
                 self.pool.give_back(earliest.state);
             }
         }
         let gates = std::mem::replace(&mut branch.flushed, branch.cursor.gates)..branch.cursor.gates;
         branch.state.flush(|pages, order, share| {
-            self.meter.count(order, &self.pool.pager);
-            if pages.may_grow(order) {
-                // So that no pass hides in the time of the allocation.
-                self.meter.in_device(|| pages.wait())?;
-                self.meter.in_setup(|| pages.grow(order))?;
-            }
-            self.meter.in_device(|| {
-                self.progress.before_order(pages, &gates, share, self.shots)?;
-                pages.obey(order)
+            self.meter.obey(pages, order, |pages| {
+                self.tree.progress.before_order(pages, &gates, share, self.tree.shots)
             })
         })
     }
 
     /// Divides the shots between the values of a wire, and returns the way that this branch goes.
     fn split(&mut self, branch: &Branch<'c>, wire: Wire) -> Result<Decision> {
-        let weights = self.meter.in_device(|| branch.state.weights(wire))?;
-        let decision = |value: bool| Decision { value, weight: weights[usize::from(value)] };
-        if self.keep_state || self.shots == 0 {
-            let likelier = weights[1] > weights[0];
-            let doubt = decision(!likelier).weight / decision(likelier).weight;
-            if self.keep_state && doubt > rounding_weight(self.pool.pager.precision) {
-                return Err(Error::input(
-                    "the circuit has no single final state: it resets a qubit whose value is random, or goes \
-                     on to use such a qubit or its outcome after measuring it",
-                ));
-            }
-            return Ok(decision(likelier));
+        let (decision, other) = self.tree.split(&self.meter.in_device(|| branch.state.weights(&[wire]))?)?;
+        if let Some(other) = other {
+            let mut waiting = branch.clone();
+            waiting.decide(wire, other.decision);
+            self.tree.hold(other, waiting);
         }
-        let ones = sample::split(self.shots, weights, &mut self.rng)?;
-        let (fewer, value) = (ones.min(self.shots - ones), ones < self.shots - ones);
-        if fewer == 0 {
-            return Ok(decision(!value));
-        }
-        let mut other = branch.clone();
-        other.decide(wire, decision(!value));
-        self.waiting.push(Waiting {
-            shared: branch.depth,
-            decision: decision(!value),
-            shots: self.shots - fewer,
-            reached: self.progress.reached,
-            branch: Some(other),
-        });
-        self.shots = fewer;
-        Ok(decision(value))
+        Ok(decision)
     }
 
     /// Samples the undecided outputs of a branch that has ended.
     fn count(&mut self, branch: &mut Branch) -> Result<()> {
         let outputs = branch.cursor.outputs();
-        let samples = self.shots > 0 && outputs.iter().any(|place| matches!(place, Place::Wire(_)));
+        let samples = self.tree.shots > 0 && outputs.iter().any(|place| matches!(place, Place::Wire(_)));
         if samples || self.keep_state {
             self.flush(branch)?;
             self.meter.in_device(|| branch.state.pages().wait())?;
         }
         let started = Instant::now();
-        if self.shots > 0 {
+        if self.tree.shots > 0 {
             let outcomes = Outcomes::new(&outputs, &branch.state, self.tally.words());
             let (read, mut keep) = (|found: &_| outcomes.entries(found), |entries| self.tally.add(entries));
             if samples {
-                branch.state.sample(self.shots, &mut self.rng, read, keep)?;
+                branch.state.sample(self.tree.shots, &mut self.tree.rng, read, keep)?;
             } else {
-                keep(outcomes.entries(&[(0, self.shots)]))?;
+                keep(outcomes.entries(&[(0, self.tree.shots)]))?;
             }
         }
         self.meter.sampling += started.elapsed();
-        self.progress.reach(1.0, self.shots);
+        self.tree.progress.reach(1.0, self.tree.shots);
         Ok(())
-    }
-}
-
-/// The probability that rounding alone can give to an impossible outcome.
-fn rounding_weight(precision: Precision) -> f64 {
-    match precision {
-        Precision::F16 => 1e-5,
-        Precision::F32 => 1e-10,
-        _ => 1e-24,
     }
 }

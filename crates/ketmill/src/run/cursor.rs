@@ -6,8 +6,9 @@ use ketmill_circuit::{Circuit, GateOp, Machine, Outcome, Step, Ticket};
 
 use super::Settings;
 use crate::Result;
-use crate::plan::gate::{Gate, Wire};
-use crate::state::{Place, Wiring};
+use crate::plan::Task;
+use crate::plan::gate::{Place, Wire};
+use crate::state::Wiring;
 
 pub enum Event {
     /// A gate has gone to the sink.
@@ -43,7 +44,7 @@ impl<'c> Cursor<'c> {
         Ok(Self { circuit, machine, wiring, waiting: None, eager: settings.keep_state, gates: 0 })
     }
 
-    pub fn advance(&mut self, sink: &mut impl FnMut(Gate)) -> Result<Event> {
+    pub fn advance(&mut self, sink: &mut impl FnMut(Task)) -> Result<Event> {
         loop {
             if let Some(orphan) = self.wiring.orphan().filter(|_| self.eager) {
                 return Ok(Event::Split(orphan));

@@ -4,15 +4,26 @@ use std::convert::Infallible;
 
 use ketmill_circuit::Circuit;
 use ketmill_device::{DeviceId, Geometry, Work};
+use ketmill_kernel::Subcube;
 
 use super::cursor::Cursor;
+use super::dense::sized;
+use super::method::Route;
+use super::rehearsal::Rehearsed;
 use super::survey::{Listener, Survey};
-use super::{Placer, Settings, sized};
+use super::{Method, Settings, place_of};
+use crate::devices::Places;
+use crate::layers::Stretch;
 use crate::pager::Pager;
-use crate::plan::Planner;
-use crate::plan::gate::{Gate, Wire};
-use crate::state::{Place, parts_of_halves, sample};
+use crate::plan::gate::{Place, Wire};
+use crate::plan::{Order, Planner, Task};
+use crate::stabilizer::bytes_of_tableau;
+use crate::state::{parts_of_sums, sample};
 use crate::{Placement, Result, Traffic};
+
+/// About what the host takes for a gate in the layers, and for an instruction or an output of one shot of Pauli frames.
+const GATE_SECONDS: f64 = 150e-9;
+const FRAME_SECONDS: f64 = 0.05e-9;
 
 /// What a run would do.
 ///
@@ -21,9 +32,11 @@ use crate::{Placement, Result, Traffic};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The device that would run it, or the first of this process's.
+    /// How it would run, which is never [`Method::Auto`].
+    pub method: Method,
+    /// The device that would run it, or the first of this process's. Of a factored state, that of its largest vector.
     pub device: DeviceId,
-    /// A state has `2^state_qubits` amplitudes.
+    /// The largest state vector has `2^state_qubits` amplitudes. It is zero if there is none.
     pub state_qubits: u32,
     /// Where its pages would be.
     pub placement: Placement,
@@ -43,9 +56,63 @@ pub struct Explanation {
     pub launches: Vec<Geometry>,
 }
 
-pub fn explain(circuit: &Circuit, settings: Settings, place: impl Placer) -> Result<Explanation> {
-    let job = sized(circuit, Cursor::new(circuit, settings)?, settings.shots, false)?.job;
-    rehearse(circuit, settings, &*place(&job, &|pager| seconds(circuit, settings, pager))?)
+impl Explanation {
+    /// Of no work yet, given the place of the largest vector.
+    fn new(method: Method, pager: Option<&Pager>) -> Self {
+        let (device, placement) = place_of(pager);
+        Self {
+            method,
+            device,
+            state_qubits: pager.map_or(0, |pager| pager.paging.wires),
+            placement,
+            peak_memory: 0,
+            peak_host_memory: 0,
+            passes: 0,
+            traffic: Traffic::default(),
+            branches: 1,
+            seconds: 0.0,
+            launches: Vec::new(),
+        }
+    }
+}
+
+pub fn explain(circuit: &Circuit, settings: Settings, places: &Places) -> Result<Explanation> {
+    match Route::choose(circuit, settings, places, true)? {
+        Route::Dense => {
+            let job = sized(circuit, Cursor::new(circuit, settings)?, settings.shots, false)?.job;
+            rehearse(circuit, settings, &*(places.place)(&job, &|pager| seconds(circuit, settings, pager))?)
+        }
+        Route::Frames(mut frames) => Ok(Explanation {
+            peak_memory: frames.widths().into_iter().map(bytes_of_tableau).sum(),
+            seconds: frames.len() as f64 * (GATE_SECONDS + settings.shots as f64 * FRAME_SECONDS),
+            ..Explanation::new(Method::Stabilizer, None)
+        }),
+        Route::Layers(rehearsed) => explain_layers(settings, places, rehearsed),
+    }
+}
+
+/// Each stretch is planned as if all its wires were in superposition, unless it is the first of its vector.
+fn explain_layers(settings: Settings, places: &Places, mut rehearsed: Rehearsed) -> Result<Explanation> {
+    let home = rehearsed.home(settings, places);
+    let largest = (rehearsed.widest > 0).then(|| home.place(rehearsed.widest, 0)).transpose()?;
+    let mut explanation = Explanation::new(rehearsed.method, largest.as_deref());
+    for (branches, Stretch { wires, is_first, tasks }) in std::mem::take(&mut rehearsed.stretches) {
+        let pager = &*home.place(wires, tasks.len())?;
+        let mut planner = Planner::new(pager.paging.clone(), settings.precision);
+        if !is_first {
+            planner.start_from(Subcube::below(wires).free);
+        }
+        tasks.into_iter().for_each(|task| planner.push(task));
+        let mut rehearsal =
+            Rehearsal { planner, pager, explanation: Explanation { branches, ..explanation }, settings };
+        rehearsal.flush();
+        explanation = rehearsal.explanation;
+    }
+    let (states, branches) = (u64::from(rehearsed.branches.ilog2() + 1), rehearsed.branches);
+    let [own, host] = largest.map_or([0; 2], |pager| pager.peak_memory(states.min(pager.most_states)));
+    let peak_memory = own.saturating_add(states.saturating_mul(rehearsed.other_bytes));
+    let seconds = explanation.seconds + (rehearsed.gates * branches) as f64 * GATE_SECONDS;
+    Ok(Explanation { peak_memory, peak_host_memory: host, branches, seconds, ..explanation })
 }
 
 /// With the part of the set-up that differs much between places.
@@ -56,20 +123,9 @@ pub fn seconds(circuit: &Circuit, settings: Settings, pager: &Pager) -> Result<f
 fn rehearse(circuit: &Circuit, settings: Settings, pager: &Pager) -> Result<Explanation> {
     let mut planner = Planner::new(pager.paging.clone(), settings.precision);
     if let Some(initial) = settings.initial {
-        planner.start_from(initial.qubits);
+        planner.start_from(Subcube::below(initial.qubits).free);
     }
-    let explanation = Explanation {
-        device: pager.device.info().id,
-        state_qubits: pager.paging.wires,
-        placement: pager.placement(),
-        peak_memory: 0,
-        peak_host_memory: 0,
-        passes: 0,
-        traffic: Traffic::default(),
-        branches: 1,
-        seconds: 0.0,
-        launches: Vec::new(),
-    };
+    let explanation = Explanation::new(Method::Dense, Some(pager));
     let mut rehearsal = Rehearsal { planner, pager, explanation, settings };
     Survey::with_listener(Cursor::new(circuit, settings)?, settings.shots, &mut rehearsal)?;
 
@@ -92,7 +148,14 @@ impl Rehearsal<'_> {
         let Ok(()) = planner.flush(|order, _| {
             pager.count(order, &mut explanation.traffic);
             explanation.seconds += pager.seconds(order) * explanation.branches as f64;
-            explanation.passes += order.passes().len() as u64;
+            explanation.passes += order.traffic().count() as u64;
+            if let Order::Sweep(sweep) = order {
+                let launch = pager.device.geometry(
+                    pager.precision,
+                    Work::Pair { addresses: sweep.cube.within(pager.inner()).size() },
+                );
+                explanation.launches.extend(order.traffic().map(|_| launch));
+            }
             explanation.launches.extend(pager.passes_of_device(order).iter().map(|pass| {
                 let (tiles, tile_bits) = (pass.tiles().within(pager.inner()).size(), pass.load.len() as u32);
                 pager.device.geometry(pager.precision, Work::Pass { tiles, tile_bits })
@@ -114,8 +177,8 @@ impl Rehearsal<'_> {
 }
 
 impl Listener for Rehearsal<'_> {
-    fn push(&mut self, gate: Gate) {
-        self.planner.push(gate);
+    fn push(&mut self, task: Task) {
+        self.planner.push(task);
     }
 
     fn after_gate(&mut self) {
@@ -128,7 +191,7 @@ impl Listener for Rehearsal<'_> {
         self.flush();
         let (cube, bit) = (self.planner.cube(), self.planner.place(wire).0.mask());
         if cube.free & bit != 0 {
-            self.sum(parts_of_halves(cube, bit));
+            self.sum(parts_of_sums(cube, bit));
             let most = if self.settings.keep_state { 1 } else { self.settings.shots.max(1) };
             self.explanation.branches = most.min(2 * self.explanation.branches);
         }

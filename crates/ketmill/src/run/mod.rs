@@ -1,47 +1,53 @@
-//! Runs a circuit: finds the width of its state, finds a place for that, and follows its shots.
+//! Runs a circuit: chooses a method, and follows the shots with that.
 
 mod branches;
 mod cursor;
+mod dense;
 mod explain;
-mod meter;
+mod layered;
+#[cfg(test)]
+mod layered_tests;
+mod method;
 mod outcomes;
 mod pool;
 mod progress;
+mod rehearsal;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod tree;
+mod walk;
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use ketmill_circuit::Circuit;
-use ketmill_device::DeviceId;
+use ketmill_device::{DeviceId, Workers};
 use ketmill_kernel::Precision;
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 
-use self::branches::{Branches, End};
-use self::cursor::Cursor;
 pub use self::explain::Explanation;
 pub(crate) use self::explain::explain;
-use self::meter::Meter;
-pub use self::meter::Times;
-use self::pool::Pool;
+pub use self::method::Method;
+use self::method::Route;
 pub(crate) use self::progress::Observer;
-use self::progress::Progress;
-use self::survey::Survey;
-use crate::devices::{Estimate, Job};
+pub(crate) use self::tree::rounding_weight;
+pub(crate) use self::walk::require_clifford;
+use crate::counts::Tally;
+use crate::devices::Places;
+use crate::layers::Factored;
 use crate::pager::Pager;
-use crate::state::Given;
-use crate::{Counts, Placement, Result, State, Traffic};
-
-/// A state of this many wires takes a megabyte at most, and the CPU is the fastest at it. A rehearsal would
-/// cost more than it could save.
-const SMALL_WIRES: u32 = 16;
+use crate::stabilizer::Frames;
+use crate::state::{Given, Meter};
+use crate::{Counts, Placement, Result, State, Times, Traffic};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings<'a> {
     pub shots: u64,
     pub seed: u64,
     pub precision: Precision,
+    pub method: Method,
     pub keep_state: bool,
     pub initial: Option<Given<'a>>,
 }
@@ -56,7 +62,9 @@ pub struct Run {
     pub state: Option<State>,
     /// The seed that repeats these counts.
     pub seed: u64,
-    /// The device that ran it, or the first of this process's.
+    /// How it ran, which is never [`Method::Auto`].
+    pub method: Method,
+    /// The device that ran it, or the first of this process's. Of a factored state, that of its largest vector.
     pub device: DeviceId,
     /// Where the pages of its state were.
     pub placement: Placement,
@@ -70,58 +78,68 @@ pub struct Run {
     pub bytes_moved: u64,
 }
 
-/// The job that a run starts with, and its gates if they are to be counted.
-fn sized(circuit: &Circuit, start: Cursor, shots: u64, count_gates: bool) -> Result<Survey> {
-    let small = Job { wires: start.wiring.peak().max(circuit.targeted_qubits() as u32), ..Job::default() };
-    Ok(match (small.wires <= SMALL_WIRES, count_gates) {
-        (true, false) => Survey { job: small, gates: 0 },
-        // Watching a run must not change its width, and with that its counts.
-        (true, true) => Survey { job: small, ..Survey::new(start, shots)? },
-        (false, _) => Survey::new(start, shots)?,
-    })
+/// What a method gives.
+struct Outcome {
+    method: Method,
+    counts: Counts,
+    state: Option<Factored>,
+    /// That of the largest vector.
+    pager: Option<Arc<Pager>>,
+    meter: Meter,
 }
 
-/// Finds room for a job, and can compare places by an estimate of its time there.
-pub(crate) trait Placer: Fn(&Job, Estimate) -> Result<Arc<Pager>> {}
+fn tally_for(circuit: &Circuit, workers: &Workers) -> Tally {
+    let widths = match cursor::samples_qubits(circuit) {
+        true => vec![circuit.num_qubits()],
+        false => circuit.registers().iter().map(|register| register.len()).collect(),
+    };
+    Tally::new(widths, workers.clone())
+}
 
-impl<F: Fn(&Job, Estimate) -> Result<Arc<Pager>>> Placer for F {}
+fn place_of(pager: Option<&Pager>) -> (DeviceId, Placement) {
+    pager.map_or_else(
+        || (DeviceId::CPU, Placement::without_pages()),
+        |pager| (pager.device.info().id, pager.placement()),
+    )
+}
 
 pub(crate) fn run(
     circuit: &Circuit,
     settings: Settings,
-    place: impl Placer,
-    mut observer: Option<Observer>,
+    places: &Places,
+    observer: Option<Observer>,
 ) -> Result<Run> {
-    let (started, mut meter) = (Instant::now(), Meter::default());
-    let Survey { mut job, gates } =
-        sized(circuit, Cursor::new(circuit, settings)?, settings.shots, observer.is_some())?;
-    loop {
-        let sized_at = Instant::now();
-        let pager = place(&job, &|pager| explain::seconds(circuit, settings, pager))?;
-        let (device, placement, pool) = (pager.device.info().id, pager.placement(), Pool::new(pager)?);
-        meter.setup += sized_at.elapsed();
-        let progress = Progress::new(observer.as_mut().map(|observer| *observer as _), settings.shots, gates);
-        match Branches::new(circuit, settings, pool, progress, &mut meter)?.run()? {
-            End::Done { counts, state } => {
-                let Meter { passes, bytes_moved, traffic, .. } = meter;
-                let (seed, times) = (settings.seed, meter.times(started.elapsed()));
-                return Ok(Run {
-                    counts,
-                    state,
-                    seed,
-                    device,
-                    placement,
-                    traffic,
-                    times,
-                    passes,
-                    bytes_moved,
-                });
-            }
-            // The survey guessed a narrower path. The shots start again from the same seed.
-            End::TooNarrow(cursor) => {
-                let rest = Survey::new(cursor, settings.shots)?.job;
-                job = Job { wires: rest.wires, ..job.plus(&rest) };
-            }
-        }
-    }
+    let (started, Settings { seed, precision, .. }) = (Instant::now(), settings);
+    let Outcome { method, counts, state, pager, meter } =
+        match Route::choose(circuit, settings, places, false)? {
+            Route::Dense => dense::run(circuit, settings, &*places.place, observer),
+            Route::Frames(frames) => sample_frames(circuit, settings, places, &frames, observer),
+            Route::Layers(rehearsal) => layered::run(circuit, settings, places, &rehearsal, observer),
+        }?;
+    let (device, placement) = place_of(pager.as_deref());
+    let state = state.map(|factored| State { factored, precision, cluster: places.cluster.clone() });
+    let (Meter { passes, bytes_moved, traffic, .. }, times) = (&meter, meter.times(started.elapsed()));
+    let (passes, bytes_moved, traffic) = (*passes, *bytes_moved, *traffic);
+    Ok(Run { counts, state, seed, method, device, placement, traffic, times, passes, bytes_moved })
+}
+
+fn sample_frames(
+    circuit: &Circuit,
+    settings: Settings,
+    places: &Places,
+    frames: &Frames,
+    mut observer: Option<Observer>,
+) -> Result<Outcome> {
+    let (started, mut tally) = (Instant::now(), tally_for(circuit, &places.workers));
+    let progress = |share| observer.iter_mut().for_each(|observer| observer(share));
+    frames.sample(
+        settings.shots,
+        &mut ChaCha8Rng::seed_from_u64(settings.seed),
+        &places.workers,
+        &mut tally,
+        progress,
+    )?;
+    let (counts, mut meter) = (tally.finish()?, Meter::default());
+    meter.sampling = started.elapsed();
+    Ok(Outcome { method: Method::Stabilizer, counts, state: None, pager: None, meter })
 }

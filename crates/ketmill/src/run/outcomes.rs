@@ -3,7 +3,8 @@
 use ketmill_kernel::BitMap;
 
 use crate::counts::place_of;
-use crate::state::{Dense, Place};
+use crate::plan::gate::Place;
+use crate::state::Dense;
 
 /// For each word of an outcome: its value at address zero, and what the bits of an address change in it.
 pub struct Outcomes(Vec<(u64, BitMap)>);

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::Result;
 use crate::pager::{Pager, Pages};
 use crate::state::{Dense, Given};
-use crate::{ErrorKind, Result};
 
 pub struct Pool {
     pub pager: Arc<Pager>,
@@ -28,7 +28,7 @@ impl Pool {
         self.allowed -= 1;
         match Pages::new(&self.pager) {
             // The other ranks would not know that this one does without.
-            Err(error) if error.kind() == ErrorKind::Memory && self.pager.cluster.size() == 1 => {
+            Err(error) if error.is_memory() && self.pager.cluster.size() == 1 => {
                 self.allowed = 0;
                 Ok(None)
             }

@@ -24,13 +24,22 @@ impl<'r> Progress<'r> {
 
     /// The current branch is about to obey an order, having done `share` of these gates.
     pub fn before_order(&mut self, pages: &Pages, gates: &Range<u64>, share: f64, shots: u64) -> Result<()> {
-        if self.observer.is_some() && share > 0.0 {
+        if self.is_watched() && share > 0.0 {
             // The next pass is planned already, so waiting for the last one leaves the device hardly idle.
             pages.wait()?;
-            let passed = gates.start as f64 + share * (gates.end - gates.start) as f64;
-            self.reach((passed / self.gates.max(1) as f64).min(1.0), shots);
+            self.pass(gates, share, shots);
         }
         Ok(())
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.observer.is_some()
+    }
+
+    /// The current branch has done `share` of these gates.
+    pub fn pass(&mut self, gates: &Range<u64>, share: f64, shots: u64) {
+        let passed = gates.start as f64 + share * (gates.end - gates.start) as f64;
+        self.reach((passed / self.gates.max(1) as f64).min(1.0), shots);
     }
 
     pub fn reach(&mut self, share: f64, shots: u64) {

@@ -6,10 +6,11 @@ use rand_chacha::ChaCha8Rng;
 use super::cursor::{Cursor, Event};
 use crate::Result;
 use crate::devices::Job;
-use crate::plan::gate::{Gate, Wire};
+use crate::plan::Task;
+use crate::plan::gate::Wire;
 
 /// A loop that ends on one rare outcome would keep guesses going for long.
-const MOST_GUESSES: u32 = 1 << 12;
+pub const MOST_GUESSES: u32 = 1 << 12;
 
 pub struct Survey {
     pub job: Job,
@@ -19,7 +20,7 @@ pub struct Survey {
 
 /// Hears what happens on the path of a survey.
 pub trait Listener {
-    fn push(&mut self, _: Gate) {}
+    fn push(&mut self, _: Task) {}
     /// A gate of the circuit has been pushed whole.
     fn after_gate(&mut self) {}
     fn split(&mut self, _: Wire, _value: bool) {}

@@ -1,32 +1,40 @@
 //! How a run uses its device: the memory that it takes, and the branches that it follows.
 
-use std::cell::RefCell;
+use std::sync::Mutex;
 
 use ketmill_device::{Device, GpuOptions, Work, emulator};
 
 use super::*;
+use crate::devices::{Estimate, Job};
 use crate::selftest::random::{Generator, Mix, circuit_of};
 use crate::selftest::tests::{SHRUNK, cpu, on};
-use crate::selftest::{SIGMAS, sigmas};
+use crate::selftest::{SIGMAS, Suite, sigmas};
 
 fn settings(shots: u64) -> Settings<'static> {
-    Settings { shots, seed: 7, precision: Precision::F64, keep_state: false, initial: None }
+    Settings {
+        shots,
+        seed: 7,
+        precision: Precision::F64,
+        method: Method::Dense,
+        keep_state: false,
+        initial: None,
+    }
 }
 
-fn all_on(device: &Arc<dyn Device>) -> impl Placer {
-    |job: &Job, _: Estimate| {
-        on([&*device]).place(job.wires, Precision::F64, false)?.map_err(|lack| lack.error(false))
-    }
+pub fn all_on(device: &Arc<dyn Device>) -> Places {
+    Places { wants_devices: false, ..Suite { site: &on([device]), precision: Precision::F64 }.places() }
 }
 
 /// The counts, and the width of each state that was asked for.
 fn counts_and_widths(circuit: &Circuit, shots: u64) -> (Counts, Vec<u32>) {
-    let widths = RefCell::new(Vec::new());
-    let place = |job: &Job, estimate: Estimate| {
-        widths.borrow_mut().push(job.wires);
-        all_on(&cpu())(job, estimate)
-    };
-    (run(circuit, settings(shots), place, None).unwrap().counts, widths.into_inner())
+    let (widths, places) = (Arc::new(Mutex::new(Vec::new())), all_on(&cpu()));
+    let (heard, inner) = (widths.clone(), places.place.clone());
+    let place = Arc::new(move |job: &Job, estimate: Estimate| {
+        heard.lock().unwrap().push(job.wires);
+        inner(job, estimate)
+    });
+    let counts = run(circuit, settings(shots), &Places { place, ..places }, None).unwrap().counts;
+    (counts, widths.lock().unwrap().clone())
 }
 
 #[test]
@@ -36,8 +44,8 @@ fn counts_do_not_depend_on_how_many_states_fit() {
         let with_room_for = |states: u64| {
             let options = GpuOptions { max_memory: Some(states << 12), ..GpuOptions::default() };
             let device = emulator::open(emulator::describe(SHRUNK), 8, &options).unwrap();
-            let explained = explain(&circuit, settings(500), all_on(&device)).unwrap();
-            let counts = run(&circuit, settings(500), all_on(&device), None).unwrap().counts;
+            let explained = explain(&circuit, settings(500), &all_on(&device)).unwrap();
+            let counts = run(&circuit, settings(500), &all_on(&device), None).unwrap().counts;
             let memory = device.memory(0).unwrap();
             assert!(memory.current == 0 && memory.peak.max(explained.peak_memory) <= states << 12);
             counts
@@ -53,12 +61,12 @@ fn counts_do_not_depend_on_how_many_states_fit() {
 fn an_explanation_has_the_passes_of_the_run() {
     let circuit = circuit_of(9, Generator::new(9, 0).gates(Mix::Rotations, 300));
     let device = emulator::open(emulator::describe(SHRUNK), 8, &GpuOptions::default()).unwrap();
-    let explained = explain(&circuit, settings(10), all_on(&device)).unwrap();
+    let explained = explain(&circuit, settings(10), &all_on(&device)).unwrap();
     assert_eq!((device.memory(0).unwrap().peak, explained.peak_memory), (0, 16 << 9));
 
     // The observer hears of every pass but the first, and of the end.
     let mut reports = 0;
-    run(&circuit, settings(10), all_on(&device), Some(&mut |_| reports += 1)).unwrap();
+    run(&circuit, settings(10), &all_on(&device), Some(&mut |_| reports += 1)).unwrap();
     assert_eq!(explained.passes, reports);
     let last =
         [Work::Pass { tiles: 16, tile_bits: 5 }, Work::Weights { sums: 8 }, Work::Locate { targets: 10 }];
@@ -119,7 +127,7 @@ fn shots_cost_their_distinct_branches() {
         circuit.h(0).cx(0, 1).measure(0, bits.bit(bit)).reset(0);
     }
     let mut reports = 0;
-    let run = run(&circuit, settings(100_000_000), all_on(&cpu()), Some(&mut |_| reports += 1));
+    let run = run(&circuit, settings(100_000_000), &all_on(&cpu()), Some(&mut |_| reports += 1));
     assert!(sigmas(&circuit, &run.unwrap().counts, 100_000_000).unwrap() < SIGMAS);
     assert!((1..=16).contains(&reports), "{reports}");
 }

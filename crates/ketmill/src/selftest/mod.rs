@@ -1,23 +1,28 @@
 //! The conformance suite: one set of checks that every device must pass in every precision.
 
 pub(crate) mod batch;
+pub(crate) mod calls;
 pub(crate) mod compiled;
+mod numbers;
 pub(crate) mod random;
 pub(crate) mod reference;
 #[cfg(test)]
 pub(crate) mod tests;
 
+use std::sync::Arc;
+
 use ketmill_circuit::{Circuit, Gate, StandardGate};
 use ketmill_kernel::Precision;
 use num_complex::Complex64;
 
+use self::calls::Calls;
 use self::random::{Generator, Mix, circuit_of};
 use crate::cluster::Topic;
-use crate::devices::{Estimate, Job};
+use crate::devices::{Estimate, Job, Places};
 use crate::pager::{Site, Squeeze};
-use crate::run::{self, Run, Settings};
+use crate::run::{self, Method, Run, Settings};
 use crate::state::Given;
-use crate::{Counts, InitialState, Result};
+use crate::{Counts, InitialState, Register, Result};
 
 /// The standard deviations by which a count may stray.
 pub(crate) const SIGMAS: f64 = 5.0;
@@ -101,6 +106,12 @@ impl Suite<'_> {
         let error = worst(&self.site.devices, |device| batch::error(&**device, precision, wide))?;
         check("a batch of states, and outer index bits".into(), self.worst_of_ranks(error)?, close);
 
+        let error = worst([3, n / 2, n], |qubits| self.arithmetic_error(qubits, 1))?;
+        check(format!("arithmetic on up to {n} qubits"), error, close);
+        if self.site.cluster.size() == 1 {
+            check("random calls on a register".into(), self.register_error(n.min(11))?, close);
+        }
+
         let error =
             worst([100, 50_000], |shots| self.counts_error(&Generator::new(n, shots).dynamic(0), shots))?;
         check("sampling (standard deviations)".into(), error, SIGMAS);
@@ -133,15 +144,34 @@ impl Suite<'_> {
     pub fn simulate(&self, circuit: &Circuit, shots: u64, keep_state: bool) -> Result<Run> {
         self.simulate_with(
             circuit,
-            Settings { shots, seed: 1, precision: self.precision, keep_state, initial: None },
+            Settings {
+                shots,
+                seed: 1,
+                precision: self.precision,
+                method: Method::Dense,
+                keep_state,
+                initial: None,
+            },
         )
     }
 
     pub fn simulate_with(&self, circuit: &Circuit, settings: Settings) -> Result<Run> {
-        let place = |job: &Job, _: Estimate| {
-            self.site.place(job.wires, self.precision, true)?.map_err(|shortage| shortage.error(false))
+        run::run(circuit, settings, &self.places(), None)
+    }
+
+    pub fn places(&self) -> Places {
+        let (site, precision, workers) =
+            (self.site.clone(), self.precision, self.site.devices[0].workers().clone());
+        let place = move |job: &Job, _: Estimate| {
+            site.place(job.wires, precision, true)?.map_err(|shortage| shortage.error(false))
         };
-        run::run(circuit, settings, place, None)
+        Places {
+            place: Arc::new(place),
+            workers,
+            max_memory: u64::MAX,
+            cluster: self.site.cluster.clone(),
+            wants_devices: true,
+        }
     }
 
     pub fn state_error(&self, circuit: &Circuit) -> Result<f64> {
@@ -159,6 +189,7 @@ impl Suite<'_> {
             shots: 0,
             seed: 1,
             precision: self.precision,
+            method: Method::Dense,
             keep_state: true,
             initial: Some(Given { qubits: qubits as u32, state }),
         };
@@ -180,7 +211,13 @@ impl Suite<'_> {
             let random = worst(Mix::ALL, |mix| suite.random_error(qubits, mix, 8 * qubits, 6))?;
             let counts = suite.counts_error(&Generator::new(qubits, 7).dynamic(3), 5000)?;
             errors = [
-                worse(errors[0], worse(random, suite.continuation_error(qubits)?)),
+                worse(
+                    errors[0],
+                    worse(
+                        worse(random, suite.arithmetic_error(qubits, 2)?),
+                        suite.continuation_error(qubits)?,
+                    ),
+                ),
                 worse(errors[1], counts),
             ];
         }
@@ -189,6 +226,28 @@ impl Suite<'_> {
 
     pub fn random_error(&self, qubits: usize, mix: Mix, gates: usize, seed: u64) -> Result<f64> {
         self.state_error(&circuit_of(qubits, Generator::new(qubits, seed).gates(mix, gates)))
+    }
+
+    /// On a state without structure, and on one in which most qubits are known.
+    pub fn arithmetic_error(&self, qubits: usize, seed: u64) -> Result<f64> {
+        let mut generator = Generator::new(qubits, seed);
+        worst([(generator.entangling(), 32), (Vec::new(), 8), (Vec::new(), 4)], |(mut gates, count)| {
+            for _ in 0..count {
+                gates.extend(generator.gates(Mix::Permutations, 2));
+                gates.extend(generator.gates(Mix::Rotations, 1).into_iter().chain(generator.arithmetic()));
+            }
+            self.state_error(&circuit_of(qubits, gates))
+        })
+    }
+
+    pub fn register(&self) -> Register {
+        Register::empty(self.places(), None, self.precision, Method::Auto, 0)
+    }
+
+    fn register_error(&self, qubits: usize) -> Result<f64> {
+        let mut calls = Calls::new(vec![self.register()], qubits, 8, 1)?;
+        (0..30).try_for_each(|_| calls.step())?;
+        calls.compare().map(|()| calls.error)
     }
 
     pub fn counts_error(&self, circuit: &Circuit, shots: u64) -> Result<f64> {

@@ -43,8 +43,8 @@ pub fn circuit_of(qubits: usize, gates: impl IntoIterator<Item = Placed>) -> Cir
 }
 
 pub struct Generator {
-    rng: ChaCha8Rng,
-    qubits: usize,
+    pub(super) rng: ChaCha8Rng,
+    pub(super) qubits: usize,
 }
 
 impl Generator {
@@ -52,7 +52,7 @@ impl Generator {
         Self { rng: ChaCha8Rng::seed_from_u64(seed), qubits }
     }
 
-    fn below(&mut self, end: usize) -> usize {
+    pub fn below(&mut self, end: usize) -> usize {
         self.rng.random_range(0..end)
     }
 
@@ -116,7 +116,7 @@ impl Generator {
     }
 
     /// Adds up to `most` controls of either value, and picks qubits if there are enough.
-    fn place(&mut self, (gate, width): (Gate, usize), most: usize) -> Option<Placed> {
+    pub(super) fn place(&mut self, (gate, width): (Gate, usize), most: usize) -> Option<Placed> {
         let values: Vec<bool> = (0..self.below(most + 1)).map(|_| self.below(3) > 0).collect();
         let width = width + values.len();
         (width <= self.qubits).then(|| (gate.controlled_on(values), self.distinct(width)))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ketmill_circuit::{Circuit, GateOp, Machine, Outcome, Qubit, Step};
+use ketmill_circuit::{Arithmetic, Circuit, Control, GateOp, Machine, Outcome, Primitive, Qubit, Step};
 use num_complex::Complex64;
 
 use crate::Result;
@@ -10,7 +10,36 @@ use crate::Result;
 /// A branch that is less likely than this is dropped.
 const IMPOSSIBLE: f64 = 1e-20;
 
-fn apply(state: &mut [Complex64], gate: &GateOp) {
+pub fn apply(state: &mut [Complex64], gate: &GateOp) {
+    let mut is_done = false;
+    gate.lower(&mut |primitive, controls| {
+        if let Primitive::Arithmetic { targets, arithmetic } = primitive {
+            compute(state, arithmetic, targets, controls);
+            is_done = true;
+        }
+    });
+    if !is_done {
+        multiply(state, gate);
+    }
+}
+
+/// One basis state at a time, as the matrix may be huge.
+fn compute(state: &mut [Complex64], arithmetic: &Arithmetic, targets: &[Qubit], controls: &[Control]) {
+    let (old, mut bits) = (state.to_vec(), Vec::new());
+    for (index, amplitude) in old.into_iter().enumerate() {
+        let is_set = |qubit: &Qubit| index >> qubit.0 & 1 == 1;
+        if controls.iter().all(|control| is_set(&control.qubit) == control.value) {
+            bits.clear();
+            bits.extend(targets.iter().map(is_set));
+            let sign = if arithmetic.apply(&mut bits) { -1.0 } else { 1.0 };
+            let changes =
+                targets.iter().zip(&bits).map(|(qubit, &bit)| usize::from(bit != is_set(qubit)) << qubit.0);
+            state[index ^ changes.sum::<usize>()] = amplitude * sign;
+        }
+    }
+}
+
+fn multiply(state: &mut [Complex64], gate: &GateOp) {
     let (matrix, size) = (gate.matrix(), 1 << gate.targets().len());
     let offset = |row: usize| (0..).zip(gate.targets()).map(|(bit, qubit)| (row >> bit & 1) << qubit.0).sum();
     let offsets: Vec<usize> = (0..size).map(offset).collect();

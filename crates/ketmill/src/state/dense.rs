@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use ketmill_kernel::{AddressBit, Subcube, deposit, extract};
+use ketmill_kernel::{AddressBit, BitMap, Subcube, deposit, ones, subsets};
 use num_complex::Complex64;
 
 use super::Given;
 use super::digest::Digest;
 use crate::Result;
 use crate::pager::Pages;
-use crate::plan::gate::{Gate, Wire};
-use crate::plan::{Order, Planner};
+use crate::plan::gate::{Wire, set_of};
+use crate::plan::{Order, Planner, Task};
 
 /// A sum over more than this many bits is cut into parts, to occupy the device. It also keeps each short
 /// enough for a device that sums in `f32`.
@@ -43,37 +43,94 @@ pub(super) fn highest(mask: u64, count: u32) -> u64 {
     mask & !deposit((1 << (mask.count_ones() - count)) - 1, mask)
 }
 
-/// The address bits that tell apart the parts in which the two halves of a state, by one free bit, are summed.
-pub fn parts_of_halves(cube: Subcube, bit: u64) -> u64 {
-    let others = cube.free & !bit;
-    bit | highest(others, others.count_ones().saturating_sub(SUM_BITS).min(16))
+/// The address bits that tell apart the parts in which a state is summed, for each value of some free bits.
+pub fn parts_of_sums(cube: Subcube, bits: u64) -> u64 {
+    let others = cube.free & !bits;
+    bits | highest(
+        others,
+        others.count_ones().saturating_sub(SUM_BITS).min(17u32.saturating_sub(bits.count_ones())),
+    )
 }
 
 impl Dense {
     /// All wires zero, but for the lowest if they have an initial state.
     pub fn new(mut pages: Pages, initial: Option<Given>) -> Result<Self> {
-        let mut planner = Planner::new(pages.pager.paging.clone(), pages.pager.precision);
-        match initial {
-            Some(initial) => initial.load(&mut pages, planner.start_from(initial.qubits))?,
-            None => pages.write(0, |_, first| {
-                first.fill(Complex64::ONE);
-                Ok(())
-            })?,
+        if let Some(initial) = initial {
+            let fill = initial.pieces(pages.pager.cluster.clone());
+            return Self::filled(pages, Subcube::below(initial.qubits).free, fill);
         }
+        pages.write(0, |_, first| {
+            first.fill(Complex64::ONE);
+            Ok(())
+        })?;
+        Ok(Self {
+            planner: Planner::new(pages.pager.paging.clone(), pages.pager.precision),
+            pages: Arc::new(pages),
+        })
+    }
+
+    /// A state of some wires, with the others zero. `fill` gets each piece of it in turn, with its first index.
+    pub fn filled(
+        mut pages: Pages,
+        wires: u64,
+        mut fill: impl FnMut(u64, &mut [Complex64]) -> Result<()>,
+    ) -> Result<Self> {
+        let mut planner = Planner::new(pages.pager.paging.clone(), pages.pager.precision);
+        let gain = planner.start_from(wires);
+        pages.write(wires.count_ones(), |first, piece| {
+            fill(first, piece).map(|()| piece.iter_mut().for_each(|z| *z *= gain))
+        })?;
         Ok(Self { planner, pages: Arc::new(pages) })
     }
 
-    pub fn push(&mut self, gate: Gate) {
-        self.planner.push(gate);
+    /// The same state in other pages, which have all the wires that are not zero.
+    pub fn copied_to(&self, mut pages: Pages) -> Result<Self> {
+        if self.wires() <= pages.pager.paging.wires
+            && self.pages.is_one_buffer()
+            && pages.is_one_buffer()
+            && self.pages.pager.is_on_device_of(&pages.pager)
+        {
+            pages.copy_from(&self.pages, self.cube())?;
+            return Ok(Self {
+                planner: self.planner.widened(pages.pager.paging.clone()),
+                pages: Arc::new(pages),
+            });
+        }
+        let is_used = |wire: &Wire| self.certain(*wire) != Some(false);
+        let used = Vec::from_iter(self.all_wires().filter(is_used));
+        Self::filled(pages, set_of(used.iter().copied()), |first, piece| {
+            let (varying, fixed) = used.split_at(piece.len().ilog2() as usize);
+            piece.copy_from_slice(
+                &self.amplitudes(deposit(first >> varying.len(), set_of(fixed.iter().copied())), varying)?,
+            );
+            Ok(())
+        })
+    }
+
+    /// The wires that it has room for.
+    pub fn wires(&self) -> u32 {
+        self.pages.pager.paging.wires
+    }
+
+    fn all_wires(&self) -> impl Iterator<Item = Wire> {
+        (0..self.wires() as u8).map(Wire)
+    }
+
+    pub fn push(&mut self, task: Task) {
+        self.planner.push(task);
     }
 
     pub fn is_full(&self) -> bool {
         self.planner.is_full()
     }
 
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.pages) > 1
+    }
+
     /// Whether a flush might write to pages that a clone has too.
     pub fn must_move(&self) -> bool {
-        Arc::strong_count(&self.pages) > 1 && !self.planner.is_idle()
+        self.is_shared() && !self.planner.is_idle()
     }
 
     pub fn move_to(&mut self, mut pages: Pages) -> Result<()> {
@@ -117,20 +174,61 @@ impl Dense {
         self.planner.factor()
     }
 
-    /// The stored weights of the halves in which a wire is 0 and 1.
-    pub fn weights(&self, wire: Wire) -> Result<[f64; 2]> {
-        let (cube, stored, mut weights) = (self.cube(), self.stored(wire), [0.0; 2]);
-        let bit = stored.bit.mask();
-        if cube.free & bit == 0 {
-            weights[usize::from(stored.value_at(cube.origin))] = self.factor().norm_sqr().recip();
+    /// The value of a wire that no step has targeted since it had one.
+    fn certain(&self, wire: Wire) -> Option<bool> {
+        let (cube, stored) = (self.cube(), self.stored(wire));
+        (cube.free & stored.bit.mask() == 0).then(|| stored.value_at(cube.origin))
+    }
+
+    /// The stored weight of each value of some wires, the first of which is the lowest bit.
+    pub fn weights(&self, wires: &[Wire]) -> Result<Vec<f64>> {
+        let (cube, stored) = (self.cube(), Vec::from_iter(wires.iter().map(|&wire| self.stored(wire))));
+        let value_at = |address: u64| {
+            stored.iter().rfold(0, |value, wire| value << 1 | u64::from(wire.value_at(address)))
+        };
+        let (bits, first) =
+            (stored.iter().map(|wire| wire.bit.mask()).sum::<u64>() & cube.free, value_at(cube.origin));
+        let mut weights = vec![0.0; 1 << wires.len()];
+        if bits == 0 {
+            weights[first as usize] = self.factor().norm_sqr().recip();
             return Ok(weights);
         }
-        let kept = parts_of_halves(cube, bit);
-        let in_part = extract(bit, kept);
+        let kept = parts_of_sums(cube, bits);
+        let changes = BitMap::new(ones(kept).map(|bit| value_at(cube.origin | 1 << bit) ^ first));
         for (part, weight) in (0..).zip(self.pages.weights(cube, kept)?) {
-            weights[usize::from((part & in_part != 0) != stored.inverted)] += weight;
+            weights[(first ^ changes.apply(part)) as usize] += weight;
         }
         Ok(weights)
+    }
+
+    /// The true amplitudes for each value of the `varying` wires, where the `set` ones are 1 and the others 0.
+    pub fn amplitudes(&self, set: u64, varying: &[Wire]) -> Result<Vec<Complex64>> {
+        let (cube, mut all) = (self.cube(), vec![Complex64::ZERO; 1 << varying.len()]);
+        let (mut first, mut free, mut masks) = (0, 0, Vec::new());
+        for (place, &wire) in varying.iter().enumerate() {
+            match self.certain(wire) {
+                Some(value) => first |= u64::from(value) << place,
+                None => {
+                    free |= 1 << place;
+                    masks.push(self.stored(wire).bit.mask());
+                }
+            }
+        }
+        let set = set | set_of(ones(first).map(|place| varying[place as usize]));
+        let is_stored_one = |wire: &Wire| (set & wire.mask() != 0) != self.stored(*wire).inverted;
+        let origin = self.all_wires().filter(is_stored_one).map(|wire| self.stored(wire).bit.mask()).sum();
+        if cube.contains(origin) {
+            let factor = self.factor();
+            for (index, amplitude) in subsets(free).zip(self.pages.gather(origin, &masks)?) {
+                all[(first | index) as usize] = amplitude * factor;
+            }
+        }
+        Ok(all)
+    }
+
+    /// Takes a wire that has collapsed to be zero.
+    pub fn clear(&mut self, wire: Wire) {
+        self.planner.clear(wire);
     }
 
     /// Keeps the half in which a wire has this value, given its [weight](Self::weights). No data moves.

@@ -32,6 +32,9 @@ impl Digest {
         for pass in order.passes() {
             self.add((&pass.load, &pass.store, &pass.ops, &pass.terms), &pass.coefficients);
         }
+        if let Order::Sweep(sweep) = order {
+            self.add((sweep.cube, &sweep.digits, &sweep.arithmetic), &[]);
+        }
         let Order::Exchange(exchange) = order else { return Ok(()) };
         self.add(exchange, &[]);
         self.check()

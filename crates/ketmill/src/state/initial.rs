@@ -10,8 +10,8 @@ use npyz::{NpyFile, NpyReader};
 use num_complex::{Complex32, Complex64};
 
 use crate::cluster::Topic;
-use crate::pager::{MOST_WIRES, Pages, amplitudes_of, words_of};
-use crate::{Error, Result, lock};
+use crate::pager::{MOST_WIRES, amplitudes_of, words_of};
+use crate::{Cluster, Error, Result, lock};
 
 /// How far the norm may be from one. The second admits a state that was computed in `f16`.
 const DOUBLE_TOLERANCE: f64 = 1e-6;
@@ -157,14 +157,16 @@ pub(crate) struct Given<'a> {
 }
 
 impl Given<'_> {
-    /// Writes it times `gain`.
-    pub(super) fn load(self, pages: &mut Pages, gain: f64) -> Result<()> {
-        let (cluster, mut weight) = (pages.pager.cluster.clone(), 0.0);
-        pages.write(self.qubits, |first, piece| {
+    /// Fills each piece of it in turn, given its first index, and checks the norm with the last.
+    pub fn pieces(self, cluster: Cluster) -> impl FnMut(u64, &mut [Complex64]) -> Result<()> {
+        let mut weight = 0.0;
+        move |first, piece| {
             if let Some(state) = self.state {
                 state.read(first, piece)?;
                 weight += piece.iter().map(Complex64::norm_sqr).sum::<f64>();
-                piece.iter_mut().for_each(|z| *z *= gain);
+                if first + piece.len() as u64 == 1 << self.qubits {
+                    state.require_norm(weight.sqrt())?;
+                }
             }
             if cluster.size() > 1 {
                 let words =
@@ -172,8 +174,7 @@ impl Given<'_> {
                 iter::zip(piece, amplitudes_of(&words)).for_each(|(to, from)| *to = from);
             }
             Ok(())
-        })?;
-        self.state.map_or(Ok(()), |state| state.require_norm(weight.sqrt()))
+        }
     }
 }
 

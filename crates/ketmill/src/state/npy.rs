@@ -1,16 +1,14 @@
 //! Saves a state in NumPy's format.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::BufWriter;
+use std::path::Path;
 
 use ketmill_kernel::Precision;
 use npyz::{AutoSerialize, WriteOptions, WriterBuilder};
 use num_complex::{Complex32, Complex64};
-use tempfile::NamedTempFile;
 
-use super::State;
-use crate::{Error, ErrorKind, Result};
+use super::{Replacement, State};
+use crate::{Error, Result};
 
 /// Their file takes 8 or 16 TiB.
 const MOST_QUBITS: usize = 40;
@@ -19,44 +17,7 @@ const MOST_QUBITS: usize = 40;
 ///
 /// What stands at the path is replaced only once the new file is whole.
 #[derive(Debug)]
-pub struct StateFile {
-    path: PathBuf,
-    target: Target,
-}
-
-#[derive(Debug)]
-enum Target {
-    /// A new file, and the path that it will take.
-    Beside(NamedTempFile, PathBuf),
-    /// A pipe or a device, which cannot be replaced.
-    Stream(File),
-}
-
-fn failed(path: &Path, error: io::Error) -> Error {
-    Error::new(ErrorKind::Output, format_args!("cannot write {}: {error}", path.display()))
-}
-
-impl Target {
-    fn open(path: &Path) -> io::Result<Self> {
-        let old = path.metadata().ok();
-        if old.is_some() {
-            // This also refuses a directory, and a file that is protected against writing.
-            let file = File::options().write(true).open(path)?;
-            if !file.metadata()?.is_file() {
-                return Ok(Self::Stream(file));
-            }
-        }
-        // Through a link, it is the linked file that changes.
-        let path = if old.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
-        let directory = path.parent().unwrap_or(&path);
-        let new =
-            tempfile::Builder::new().prefix(".ketmill").make_in(directory, |path| File::create_new(path))?;
-        if let Some(old) = old {
-            new.as_file().set_permissions(old.permissions())?;
-        }
-        Ok(Self::Beside(new, path))
-    }
-}
+pub struct StateFile(Replacement);
 
 impl StateFile {
     /// Gets ready to write a state of this many qubits.
@@ -65,9 +26,8 @@ impl StateFile {
     ///
     /// If the path cannot be written, or there are more than 40 qubits.
     pub fn create(path: impl AsRef<Path>, num_qubits: usize) -> Result<Self> {
-        let path = path.as_ref();
         check_size(num_qubits)?;
-        Ok(Self { path: path.to_owned(), target: Target::open(path).map_err(|error| failed(path, error))? })
+        Replacement::create(path.as_ref()).map(Self)
     }
 
     /// Writes a one-dimensional array of `complex128`, or of `complex64` for a state in `f32` or `f16`. The
@@ -78,35 +38,26 @@ impl StateFile {
     ///
     /// If writing or the device fails.
     pub fn write(self, state: &State) -> Result<()> {
-        state.cluster().together(|| self.replace(state))
+        state.cluster.together(|| self.replace(state))
     }
 
     fn replace(self, state: &State) -> Result<()> {
         check_size(state.num_qubits())?;
-        let file = match &self.target {
-            Target::Beside(new, _) => new.as_file(),
-            Target::Stream(file) => file,
-        };
-        if state.precision() != Precision::F64 {
-            self.write_as(state, file, |z| Complex32::new(z.re as f32, z.im as f32))?;
+        if state.precision != Precision::F64 {
+            self.write_as(state, |z| Complex32::new(z.re as f32, z.im as f32))?;
         } else {
-            self.write_as(state, file, |z| z)?;
+            self.write_as(state, |z| z)?;
         }
-        let Target::Beside(new, path) = self.target else { return Ok(()) };
-        let replaced = new.as_file().sync_data().and_then(|()| Ok(new.persist(path)?));
-        replaced.map(drop).map_err(|error| failed(&self.path, error))
+        self.0.finish()
     }
 
-    fn write_as<T: AutoSerialize>(
-        &self,
-        state: &State,
-        file: impl Write,
-        convert: impl Fn(Complex64) -> T,
-    ) -> Result<()> {
-        let fail = |error| failed(&self.path, error);
+    fn write_as<T: AutoSerialize>(&self, state: &State, convert: impl Fn(Complex64) -> T) -> Result<()> {
+        let (file, fail) = (self.0.file(), |error| self.0.failed(error));
         let options = WriteOptions::new().default_dtype().shape(&[1 << state.num_qubits()]);
         let mut writer = options.writer(BufWriter::with_capacity(1 << 20, file)).begin_nd().map_err(fail)?;
-        state.for_each_piece(|piece| writer.extend(piece.iter().map(|&z| convert(z))).map_err(fail))?;
+        state
+            .factored
+            .for_each_piece(|piece| writer.extend(piece.iter().map(|&z| convert(z))).map_err(fail))?;
         writer.finish().map_err(fail)
     }
 }
@@ -128,9 +79,9 @@ impl State {
     ///
     /// If the path cannot be written, there are more than 40 qubits, or the device fails.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.cluster().together(|| match self.cluster().rank() {
+        self.cluster.together(|| match self.cluster.rank() {
             0 => StateFile::create(path, self.num_qubits())?.replace(self),
-            _ => check_size(self.num_qubits()).and_then(|()| self.for_each_piece(|_| Ok(()))),
+            _ => check_size(self.num_qubits()).and_then(|()| self.factored.for_each_piece(|_| Ok(()))),
         })
     }
 }

@@ -26,6 +26,14 @@ pub fn split(shots: u64, [first, second]: [f64; 2], rng: &mut impl Rng) -> Resul
     Ok(rng.sample(Binomial::new(shots, second / (first + second)).map_err(|_| no_norm())?))
 }
 
+/// Divides shots by the weights of 0 and 1. Gives the value that gets fewer, with its shots, or else the one that gets all,
+/// with none.
+pub fn smaller_part(shots: u64, weights: &[f64], rng: &mut impl Rng) -> Result<(bool, u64)> {
+    let ones = split(shots, [weights[0], weights[1]], rng)?;
+    let (fewer, value) = (ones.min(shots - ones), ones < shots - ones);
+    Ok((value != (fewer == 0), fewer))
+}
+
 fn no_norm() -> Error {
     Error::new(ErrorKind::Device, "the device returned a state that has no finite norm")
 }

@@ -8,22 +8,13 @@
 //! and leaves the wire behind, marked, as an *orphan*.
 
 use ketmill_circuit::{Control, GateOp, Primitive, Qubit};
-use ketmill_kernel::{Pattern, deposit};
-use num_complex::Complex64;
-use smallvec::SmallVec;
+use ketmill_kernel::Pattern;
 
-use crate::plan::expand;
-use crate::plan::gate::{Gate, Matrix2, NOT, Wire, negligible, unit};
+use crate::plan::gate::{Gate, Matrix2, NOT, Place, Wire, negligible, unit};
+use crate::plan::{Task, expand};
 
 /// No state has this wire. It stands for all those past the others, so that they can be counted.
 const EXCESS: Wire = Wire(63);
-
-/// Where a qubit's value is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    Known(bool),
-    Wire(Wire),
-}
 
 #[derive(Clone)]
 pub struct Wiring {
@@ -128,6 +119,9 @@ impl Wiring {
                 }
                 Primitive::Swap(a, b) if is_controlled => changes(&[a, b], true),
                 Primitive::Unitary { targets, .. } => changes(targets, true),
+                Primitive::Arithmetic { targets, arithmetic } => {
+                    changes(&targets[arithmetic.first_changed()..], true)
+                }
                 _ => {}
             }
         });
@@ -135,66 +129,47 @@ impl Wiring {
     }
 
     /// Gives `sink` what a gate, which has no [obstacle](Self::obstacle), does to the wires.
-    pub fn apply(&mut self, gate: &GateOp, sink: &mut impl FnMut(Gate)) {
+    pub fn apply(&mut self, gate: &GateOp, sink: &mut impl FnMut(Task)) {
         if self.test(gate.controls()).is_some() {
             gate.lower(&mut |primitive, controls| self.primitive(primitive, controls, sink));
         }
     }
 
-    fn primitive(&mut self, primitive: Primitive, controls: &[Control], sink: &mut impl FnMut(Gate)) {
+    fn primitive(&mut self, primitive: Primitive, controls: &[Control], sink: &mut impl FnMut(Task)) {
         let Some(when) = self.test(controls) else { return };
-        match primitive {
-            Primitive::Phase(factor) => sink(Gate::Phase { factor, when }),
-            Primitive::One { target, matrix } => self.single(target, &matrix, when, sink),
-            Primitive::Swap(a, b) if when.mask == 0 => self.places.swap(a.0 as usize, b.0 as usize),
-            Primitive::Swap(a, b) if self.place(a) == self.place(b) => {}
-            Primitive::Swap(a, b) => {
-                let [a, b] = [a, b].map(|qubit| self.wire(qubit, sink));
-                let outer = Gate::Single { target: a, matrix: NOT, when: b.is(true) };
-                sink(outer.clone());
-                sink(Gate::Single { target: b, matrix: NOT, when: when.and(a.0.into(), true) });
-                sink(outer);
-            }
-            Primitive::Diagonal { targets, entries } => self.diagonal(targets, entries, when, sink),
-            Primitive::Unitary { targets, matrix } => {
-                let wires: SmallVec<[Wire; 8]> =
-                    targets.iter().map(|&qubit| self.wire(qubit, sink)).collect();
-                expand::unitary(&wires, matrix, when, sink);
-            }
-        }
-    }
-
-    fn single(&mut self, target: Qubit, matrix: &Matrix2, when: Pattern, sink: &mut impl FnMut(Gate)) {
-        match self.place(target) {
-            _ if is_diagonal(matrix) => {
-                self.diagonal(&[target], &[unit(matrix[0]), unit(matrix[3])], when, sink);
-            }
-            Place::Known(value) if when.mask == 0 && is_antidiagonal(matrix) => {
+        let changed = match primitive {
+            Primitive::One { target, matrix }
+                if when.mask == 0
+                    && is_antidiagonal(&matrix)
+                    && let Place::Known(value) = self.place(target) =>
+            {
                 self.places[target.0 as usize] = Place::Known(!value);
-                sink(Gate::Phase { factor: unit(matrix[if value { 1 } else { 2 }]), when });
+                return sink(Gate::Phase { factor: unit(matrix[if value { 1 } else { 2 }]), when }.into());
             }
-            _ => {
-                let target = self.wire(target, sink);
-                sink(Gate::Single { target, matrix: *matrix, when });
+            Primitive::One { target, matrix } if !is_diagonal(&matrix) => &[target][..],
+            Primitive::Swap(a, b) if when.mask == 0 => return self.places.swap(a.0 as usize, b.0 as usize),
+            Primitive::Swap(a, b) if self.place(a) == self.place(b) => return,
+            Primitive::Swap(a, b) => &[a, b],
+            Primitive::Unitary { targets, .. } => targets,
+            Primitive::Arithmetic { targets, arithmetic }
+                if when.mask == 0
+                    && let Some(mut bits) = targets
+                        .iter()
+                        .map(|&qubit| self.place(qubit).known())
+                        .collect::<Option<Vec<_>>>() =>
+            {
+                let sign = if arithmetic.apply(&mut bits) { -1.0 } else { 1.0 };
+                targets
+                    .iter()
+                    .zip(bits)
+                    .for_each(|(qubit, value)| self.places[qubit.0 as usize] = Place::Known(value));
+                return sink(Gate::Phase { factor: sign.into(), when }.into());
             }
-        }
-    }
-
-    /// Passes on the entries that agree with the known targets.
-    fn diagonal(&self, targets: &[Qubit], entries: &[Complex64], when: Pattern, sink: &mut impl FnMut(Gate)) {
-        let (mut wires, mut free, mut known) = (SmallVec::<[Wire; 8]>::new(), 0, 0);
-        for (bit, &target) in targets.iter().enumerate() {
-            match self.place(target) {
-                Place::Known(value) => known |= u64::from(value) << bit,
-                Place::Wire(wire) => {
-                    wires.push(wire);
-                    free |= 1 << bit;
-                }
-            }
-        }
-        let kept: SmallVec<[Complex64; 4]> =
-            (0..1 << wires.len()).map(|index| entries[(known | deposit(index, free)) as usize]).collect();
-        expand::diagonal(&wires, &kept, when, sink);
+            Primitive::Arithmetic { targets, arithmetic } => &targets[arithmetic.first_changed()..],
+            _ => &[],
+        };
+        changed.iter().for_each(|&qubit| self.provide_wire(qubit, sink));
+        expand::primitive(primitive, when, |qubit| self.place(qubit), sink);
     }
 
     fn place(&self, qubit: Qubit) -> Place {
@@ -217,21 +192,17 @@ impl Wiring {
         })
     }
 
-    /// The qubit's wire, which is the lowest free one if it had none.
-    fn wire(&mut self, qubit: Qubit, sink: &mut impl FnMut(Gate)) -> Wire {
-        let value = match self.place(qubit) {
-            Place::Wire(wire) => return wire,
-            Place::Known(value) => value,
-        };
+    /// Gives the lowest free wire to a qubit that has none.
+    fn provide_wire(&mut self, qubit: Qubit, sink: &mut impl FnMut(Task)) {
+        let Place::Known(value) = self.place(qubit) else { return };
         let wire = Wire::first_in(!self.taken | EXCESS.mask());
         if !wire.is(value).accepts(self.left) {
-            sink(Gate::plain(wire, NOT));
+            sink(Gate::plain(wire, NOT).into());
         }
         self.places[qubit.0 as usize] = Place::Wire(wire);
         self.taken |= wire.mask();
         self.count += 1;
         self.peak = self.peak.max(self.count);
-        wire
     }
 }
 

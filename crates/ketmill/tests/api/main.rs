@@ -2,15 +2,17 @@
 
 mod gpus;
 mod initial;
+mod layers;
 mod limits;
 mod manager;
+mod register;
 mod shots;
 mod states;
 
-use ketmill::{Circuit, Complex64, DeviceId, DeviceManager, DeviceOptions, Simulator};
+use ketmill::{Circuit, Complex64, DeviceId, DeviceManager, DeviceOptions, Method, Simulator};
 
 fn simulator() -> Simulator {
-    Simulator::new().device(DeviceId::CPU.into()).seed(1)
+    Simulator::new().device(DeviceId::CPU.into()).method(Method::Dense).seed(1)
 }
 
 fn manager_with(change: impl FnOnce(&mut DeviceOptions)) -> DeviceManager {

@@ -2,12 +2,19 @@
 
 use std::thread;
 
-use ketmill::{DeviceChoice, DeviceId, DeviceManager, DeviceOptions, ErrorKind, Precision, Simulator};
+use ketmill::{
+    DeviceChoice, DeviceId, DeviceManager, DeviceOptions, ErrorKind, Method, Precision, Simulator,
+};
 
 use crate::{ghz, manager_with, scrambled};
 
 fn on(manager: &DeviceManager, id: DeviceId) -> Simulator {
-    Simulator::new().manager(manager).device(id.into()).precision(Precision::F32).seed(1)
+    Simulator::new()
+        .manager(manager)
+        .device(id.into())
+        .precision(Precision::F32)
+        .method(Method::Dense)
+        .seed(1)
 }
 
 pub fn assert_the_ledger_follows_the_states(id: DeviceId) {

@@ -9,9 +9,9 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ketmill_kernel::gpu::KernelId;
 use ketmill_kernel::gpu::ir::Kernel;
 use ketmill_kernel::gpu::print::Language;
+use ketmill_kernel::gpu::{KernelId, PAIRS_OF_A_THREAD};
 use ketmill_kernel::{Precision, Shape};
 
 use self::engine::Engine;
@@ -126,6 +126,9 @@ impl<D: Driver> Device for Gpu<D> {
         let config = self.engine.config(precision);
         let (id, grid) = match work {
             Work::Pass { tiles, .. } => (KernelId::Tile, tiles),
+            Work::Pair { addresses } => {
+                (KernelId::Pair, config.groups_for(addresses.div_ceil(PAIRS_OF_A_THREAD)))
+            }
             Work::Weights { sums } => (KernelId::Weights, sums),
             Work::Locate { targets } => (KernelId::Locate, config.groups_for(targets)),
         };

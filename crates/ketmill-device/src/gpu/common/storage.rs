@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use ketmill_kernel::gpu::{self, KernelConfig, Launch, encode, readout};
-use ketmill_kernel::{Pass, Precision, Subcube, Trade};
+use ketmill_kernel::{Pairing, Pass, Precision, Subcube, Trade};
 use num_complex::Complex64;
 
 use super::Driver;
@@ -144,6 +144,11 @@ impl<D: Driver> Storage for GpuStorage<D> {
     fn run(&mut self, pass: &Pass, outer: u64) -> Result<()> {
         // SAFETY: `Buffer::run` has checked the pass.
         unsafe { self.launch(&encode(&self.config, pass, self.qubits, outer), None) }.map(drop)
+    }
+
+    fn pair(&mut self, pairing: &Pairing) -> Result<()> {
+        // SAFETY: `Buffer::pair` has checked it.
+        unsafe { self.launch(&gpu::pair(&self.config, pairing), None) }.map(drop)
     }
 
     fn wait(&self) -> Result<()> {

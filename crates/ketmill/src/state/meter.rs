@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::pager::{Pager, Traffic};
+use crate::Result;
+use crate::pager::{Pages, Traffic};
 use crate::plan::Order;
 
 /// The parts of a run's time.
@@ -20,7 +21,7 @@ pub struct Times {
     pub sample: Duration,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Meter {
     pub setup: Duration,
     pub sampling: Duration,
@@ -46,13 +47,24 @@ impl Meter {
         timed(&mut self.setup, call)
     }
 
-    pub fn count(&mut self, order: Order, pager: &Pager) {
-        pager.count(order, &mut self.traffic);
-        for pass in order.passes() {
-            let bytes =
-                pass.traffic().iter().sum::<u64>().saturating_mul(pager.precision.amplitude_bytes().into());
+    /// Gives an order to some pages, with the memory that it needs. `before` comes just before that.
+    pub fn obey(
+        &mut self,
+        pages: &mut Pages,
+        order: Order,
+        before: impl FnOnce(&Pages) -> Result<()>,
+    ) -> Result<()> {
+        pages.pager.count(order, &mut self.traffic);
+        for amplitudes in order.traffic() {
+            let bytes = amplitudes.saturating_mul(pages.pager.precision.amplitude_bytes().into());
             (self.passes, self.bytes_moved) = (self.passes + 1, self.bytes_moved.saturating_add(bytes));
         }
+        if pages.may_grow(order) {
+            // So that no pass hides in the time of the allocation.
+            self.in_device(|| pages.wait())?;
+            self.in_setup(|| pages.grow(order))?;
+        }
+        self.in_device(|| before(pages).and_then(|()| pages.obey(order)))
     }
 
     /// For a run that took so long in all.

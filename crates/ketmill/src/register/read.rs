@@ -1,0 +1,83 @@
+//! Reading a register without disturbing it.
+
+use num_complex::Complex64;
+
+use super::Register;
+use crate::state::parse_bits;
+use crate::{Error, Result};
+
+/// Their results take 512 and 256 MiB.
+const MOST_MARGINAL_QUBITS: usize = 26;
+const MOST_DENSITY_QUBITS: usize = 12;
+
+fn check_size(what: &str, qubits: &[usize], most: usize) -> Result<()> {
+    if qubits.len() > most {
+        return Err(Error::input(format_args!(
+            "{what} of {} qubits is past the limit of {most}",
+            qubits.len()
+        )));
+    }
+    Ok(())
+}
+
+/// Reading. In each result, the first qubit is the lowest bit of an index. Each of these fails if a qubit is out of range or
+/// given twice, the state does not fit, or a device fails.
+impl Register {
+    /// The probability that a qubit is 1.
+    pub fn probability(&mut self, qubit: usize) -> Result<f64> {
+        Ok(self.probabilities([qubit])?[1])
+    }
+
+    /// The probability of each value of up to 26 qubits.
+    pub fn probabilities(&mut self, qubits: impl IntoIterator<Item = usize>) -> Result<Vec<f64>> {
+        let qubits = self.readable(qubits)?;
+        check_size("the distribution", &qubits, MOST_MARGINAL_QUBITS)?;
+        let mut weights = self.state.marginal(&qubits)?;
+        let total: f64 = weights.iter().sum();
+        weights.iter_mut().for_each(|weight| *weight /= total);
+        Ok(weights)
+    }
+
+    /// The row-major reduced density matrix of up to 12 qubits.
+    pub fn density_matrix(&mut self, qubits: impl IntoIterator<Item = usize>) -> Result<Vec<Complex64>> {
+        let qubits = self.readable(qubits)?;
+        check_size("the density matrix", &qubits, MOST_DENSITY_QUBITS)?;
+        self.state.density(&qubits)
+    }
+
+    /// The amplitude of a basis state, given as a digit for each qubit with qubit 0 rightmost.
+    pub fn amplitude(&mut self, bits: &str) -> Result<Complex64> {
+        let set = parse_bits(bits, self.num_qubits())?;
+        self.flush()?;
+        Ok(self.state.amplitudes(&set, &[])?[0])
+    }
+
+    /// Every amplitude, with the true global phase, if the host has room for them.
+    pub fn to_vec(&mut self) -> Result<Vec<Complex64>> {
+        self.flush()?;
+        self.state.to_vec()
+    }
+
+    /// `<self|other>`, for a register of as many qubits in any precision and on any device.
+    pub fn inner_product(&mut self, other: &mut Self) -> Result<Complex64> {
+        if self.num_qubits() != other.num_qubits() {
+            let (own, others) = (self.num_qubits(), other.num_qubits());
+            return Err(Error::input(format_args!(
+                "an inner product needs equal registers, not of {own} and {others} qubits"
+            )));
+        }
+        self.flush()?;
+        other.flush()?;
+        // The state with fewer qubits in vectors is undone on the other.
+        let in_vectors = |register: &Self| register.state.widths()[0].iter().sum::<usize>();
+        let is_reversed = in_vectors(other) < in_vectors(self);
+        let (bra, ket) = if is_reversed { (other, self) } else { (self, other) };
+        let product = bra.state.overlap(ket.state.clone(), &mut ket.home)?;
+        Ok(if is_reversed { product.conj() } else { product })
+    }
+
+    /// The squared magnitude of that.
+    pub fn fidelity(&mut self, other: &mut Self) -> Result<f64> {
+        Ok(self.inner_product(other)?.norm_sqr())
+    }
+}

@@ -1,0 +1,297 @@
+//! Many shots of a Clifford circuit, by Pauli frames.
+//!
+//! One *reference* shot runs on a tableau. Every other shot differs from it by a Pauli string, its *frame*, which a gate
+//! changes in a few bit operations for 64 shots. A frame starts as a random stabilizer of the state, and so flips just those
+//! measurements that are random.
+
+use std::array::from_fn;
+
+use ketmill_circuit::{Circuit, GateOp, Guarded, Outcome, Primitive, Step, Ticket};
+use ketmill_device::Workers;
+use rand::{Rng, RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::reference::Reference;
+use super::{Clifford, bits, recognise};
+use crate::Result;
+use crate::counts::{Tally, entries_of_columns};
+
+/// A bit for each shot of a batch.
+type Lanes = [u64; WORDS];
+const WORDS: usize = 16;
+const BATCH: u64 = 64 * WORDS as u64;
+
+/// A longer circuit is not held in memory.
+const MOST_INSTRUCTIONS: usize = 1 << 26;
+
+/// The shots of so many bits are drawn before they are counted.
+const ROUND_BITS: u64 = 1 << 28;
+
+/// The qubits are numbered in the order in which they are first used.
+#[derive(Clone, Copy)]
+enum Instruction {
+    Gate(Clifford),
+    /// Its ticket is its number among the measurements. The flags are those of the reference shot.
+    Measure {
+        qubit: u32,
+        value: bool,
+        is_random: bool,
+    },
+    Reset {
+        qubit: u32,
+        is_random: bool,
+    },
+    /// Selects every shot.
+    SelectAll,
+    /// Keeps those in which a measurement gave a value.
+    Select {
+        ticket: u32,
+        value: bool,
+    },
+    /// X or Z in the selected shots.
+    Flip {
+        qubit: u32,
+        is_x: bool,
+    },
+}
+
+/// A circuit of Clifford gates in which only Pauli gates depend on measurements.
+pub struct Frames {
+    instructions: Vec<Instruction>,
+    /// For each qubit of the circuit, its number here once it has been used.
+    numbers: Vec<Option<u32>>,
+    /// For each of those numbers, a lower one that a gate has joined it with, or else itself.
+    joined: Vec<u32>,
+    measurements: u32,
+    outputs: Vec<Outcome>,
+}
+
+impl Frames {
+    /// `None` for any other circuit. With `measures_all`, the outputs are those of measuring each qubit at the end.
+    pub fn new(circuit: &Circuit, measures_all: bool) -> Result<Option<Self>> {
+        let (mut machine, numbers) = (circuit.start()?, vec![None; circuit.num_qubits()]);
+        let mut frames = Self {
+            instructions: Vec::new(),
+            numbers,
+            joined: Vec::new(),
+            measurements: 0,
+            outputs: Vec::new(),
+        };
+        loop {
+            let is_taken = match machine.step()? {
+                Step::Gate(gate) => frames.gate(&gate),
+                Step::Measure(qubit) => {
+                    machine.record(frames.measure(qubit.0));
+                    true
+                }
+                Step::Reset(qubit) => {
+                    let qubit = frames.numbers[qubit.0 as usize];
+                    frames
+                        .instructions
+                        .extend(qubit.map(|qubit| Instruction::Reset { qubit, is_random: false }));
+                    true
+                }
+                Step::Need(_) => machine
+                    .try_every_path()
+                    .is_some_and(|paths| paths.iter().all(|path| frames.guarded(path))),
+                Step::Done => break,
+            };
+            if !is_taken || frames.instructions.len() > MOST_INSTRUCTIONS {
+                return Ok(None);
+            }
+        }
+        frames.outputs = match measures_all {
+            true => (0..circuit.num_qubits() as u32).map(|qubit| frames.measure(qubit)).collect(),
+            false => machine.outputs(),
+        };
+        Ok(Some(frames))
+    }
+
+    fn number(&mut self, qubit: u32) -> u32 {
+        *self.numbers[qubit as usize].get_or_insert_with(|| {
+            self.joined.push(self.joined.len() as u32);
+            self.joined.len() as u32 - 1
+        })
+    }
+
+    /// The lowest qubit that gates have joined one with.
+    fn lowest(&mut self, mut qubit: u32) -> u32 {
+        while self.joined[qubit as usize] != qubit {
+            self.joined[qubit as usize] = self.joined[self.joined[qubit as usize] as usize];
+            qubit = self.joined[qubit as usize];
+        }
+        qubit
+    }
+
+    fn gate(&mut self, gate: &GateOp) -> bool {
+        let mut is_taken = true;
+        gate.lower(&mut |primitive, controls| match (primitive, controls) {
+            _ if !is_taken => {}
+            (Primitive::Swap(a, b), []) => self.numbers.swap(a.0 as usize, b.0 as usize),
+            _ => {
+                let found = recognise(primitive, controls);
+                is_taken = found.is_some();
+                for gate in found.into_iter().flat_map(|found| found.gates) {
+                    let gate = gate.renamed(|qubit| self.number(qubit));
+                    let [a, b] = gate.qubits().map(|qubit| self.lowest(qubit));
+                    self.joined[a.max(b) as usize] = a.min(b);
+                    self.instructions.push(Instruction::Gate(gate));
+                }
+            }
+        });
+        is_taken
+    }
+
+    fn measure(&mut self, qubit: u32) -> Outcome {
+        let Some(qubit) = self.numbers[qubit as usize] else { return Outcome::Known(false) };
+        self.instructions.push(Instruction::Measure { qubit, value: false, is_random: false });
+        self.measurements += 1;
+        Outcome::Later(Ticket(self.measurements - 1))
+    }
+
+    fn guarded(&mut self, Guarded { when, gates }: &Guarded) -> bool {
+        if !gates.is_empty() {
+            self.instructions.push(Instruction::SelectAll);
+            self.instructions
+                .extend(when.iter().map(|&(Ticket(ticket), value)| Instruction::Select { ticket, value }));
+        }
+        let mut is_taken = true;
+        for gate in gates {
+            gate.lower(&mut |primitive, controls| {
+                let flip = |gate| match gate {
+                    Clifford::X(qubit) | Clifford::S(qubit, 2) => {
+                        let qubit = self.number(qubit);
+                        self.instructions
+                            .push(Instruction::Flip { qubit, is_x: matches!(gate, Clifford::X(_)) });
+                        true
+                    }
+                    _ => false,
+                };
+                is_taken &=
+                    recognise(primitive, controls).is_some_and(|found| found.gates.into_iter().all(flip));
+            });
+        }
+        is_taken
+    }
+
+    /// The qubits of each tableau, under the lowest of them, and the number that each qubit has in its own.
+    fn tableaux(&mut self) -> (Vec<usize>, Vec<u32>) {
+        let (mut sizes, qubits) = (vec![0; self.joined.len()], self.joined.len() as u32);
+        let place = |qubit| {
+            let size = &mut sizes[self.lowest(qubit) as usize];
+            *size += 1;
+            *size as u32 - 1
+        };
+        let places = (0..qubits).map(place).collect();
+        (sizes, places)
+    }
+
+    /// The qubits of each of the tableaux that the reference shot takes.
+    pub fn widths(&mut self) -> Vec<usize> {
+        self.tableaux().0.into_iter().filter(|&size| size > 0).collect()
+    }
+
+    /// The instructions for each shot.
+    pub fn len(&self) -> usize {
+        self.instructions.len()
+    }
+
+    /// Runs the reference shot, without the gates that depend on measurements. Returns how many outcomes were random.
+    pub fn refer(&mut self) -> u32 {
+        let ((sizes, places), mut random) = (self.tableaux(), 0);
+        let mut tableaux = Vec::from_iter(sizes.into_iter().map(Reference::new));
+        let lowest = Vec::from_iter((0..places.len() as u32).map(|qubit| self.lowest(qubit) as usize));
+        for instruction in &mut self.instructions {
+            let mut measure = |qubit: u32, resets: bool| {
+                let (tableau, place) = (&mut tableaux[lowest[qubit as usize]], places[qubit as usize]);
+                let measured = tableau.measure(place as usize);
+                if resets && measured.value {
+                    tableau.apply(Clifford::X(place));
+                }
+                random += u32::from(measured.is_random);
+                (measured.value, measured.is_random)
+            };
+            match instruction {
+                Instruction::Measure { qubit, value, is_random } => {
+                    (*value, *is_random) = measure(*qubit, false)
+                }
+                Instruction::Reset { qubit, is_random } => (_, *is_random) = measure(*qubit, true),
+                Instruction::Gate(gate) => {
+                    tableaux[lowest[gate.qubits()[0] as usize]]
+                        .apply(gate.renamed(|qubit| places[qubit as usize]));
+                }
+                _ => {}
+            }
+        }
+        random
+    }
+
+    /// Draws shots once the [reference](Self::refer) has run, and tells `progress` the share that is done.
+    pub fn sample(
+        &self,
+        shots: u64,
+        rng: &mut impl Rng,
+        workers: &Workers,
+        tally: &mut Tally,
+        mut progress: impl FnMut(f64),
+    ) -> Result<()> {
+        let round = (ROUND_BITS / BATCH / (self.outputs.len() as u64 + 128)).max(16);
+        for first in (0..shots.div_ceil(BATCH)).step_by(round as usize) {
+            let left = shots - first * BATCH;
+            let seeds: Vec<u64> = (0..left.div_ceil(BATCH).min(round)).map(|_| rng.random()).collect();
+            let work = (seeds.len() * WORDS * (self.instructions.len() + self.outputs.len())) as u64;
+            let batch = |number: usize| self.batch((left - number as u64 * BATCH).min(BATCH), seeds[number]);
+            workers.map(seeds.len(), work, batch)?.into_iter().try_for_each(|entries| tally.add(entries))?;
+            progress((((first + round) * BATCH) as f64 / shots as f64).min(1.0));
+        }
+        Ok(())
+    }
+
+    fn batch(&self, shots: u64, seed: u64) -> Vec<u64> {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let mut random = || -> Lanes { from_fn(|_| rng.random()) };
+        let all = |value: bool| [if value { u64::MAX } else { 0 }; WORDS];
+        let (mut xs, mut zs) =
+            (vec![all(false); self.joined.len()], Vec::from_iter(self.joined.iter().map(|_| random())));
+        let (mut records, mut selected) =
+            (Vec::<Lanes>::with_capacity(self.measurements as usize), all(true));
+        let add = |lanes: &mut [Lanes], to: u32, from: Lanes| bits::xor(&mut lanes[to as usize], &from);
+        for &instruction in &self.instructions {
+            match instruction {
+                Instruction::Gate(Clifford::H(a)) => std::mem::swap(&mut xs[a as usize], &mut zs[a as usize]),
+                Instruction::Gate(Clifford::X(_) | Clifford::S(_, 2)) => {}
+                Instruction::Gate(Clifford::S(a, _)) => add(&mut zs, a, xs[a as usize]),
+                Instruction::Gate(Clifford::Cx(a, b)) => {
+                    let (x, z) = (xs[a as usize], zs[b as usize]);
+                    add(&mut xs, b, x);
+                    add(&mut zs, a, z);
+                }
+                Instruction::Gate(Clifford::Cz(a, b)) => {
+                    add(&mut zs, a, xs[b as usize]);
+                    add(&mut zs, b, xs[a as usize]);
+                }
+                Instruction::Measure { qubit, is_random, .. } | Instruction::Reset { qubit, is_random } => {
+                    match instruction {
+                        Instruction::Measure { value, .. } => {
+                            records.push(from_fn(|word| xs[qubit as usize][word] ^ all(value)[word]));
+                        }
+                        _ => xs[qubit as usize] = all(false),
+                    }
+                    // Z has become a stabilizer. If it was one already, the frame has it at random already.
+                    if is_random {
+                        zs[qubit as usize] = random();
+                    }
+                }
+                Instruction::SelectAll => selected = all(true),
+                Instruction::Select { ticket, value } => {
+                    selected =
+                        from_fn(|word| selected[word] & (records[ticket as usize][word] ^ all(!value)[word]));
+                }
+                Instruction::Flip { qubit, is_x } => {
+                    add(if is_x { &mut xs } else { &mut zs }, qubit, selected)
+                }
+            }
+        }
+        entries_of_columns(&self.outputs, shots as usize, |Ticket(ticket)| &records[ticket as usize])
+    }
+}
