@@ -68,7 +68,7 @@ impl Gate {
             }
             Ok(Operator::Standard { gate, angles: padded, adjoint: false })
         });
-        Self { controls: SmallVec::from_elem(true, gate.row().controls), ..uncontrolled }
+        Self { controls: SmallVec::from_buf_and_len([true; 16], gate.row().controls), ..uncontrolled }
     }
 
     /// Any unitary, as a row-major matrix whose lowest index bit is the first qubit.
@@ -179,15 +179,12 @@ impl Gate {
             bail!("the gate acts on {}, not {}", count(expected, "qubit"), qubits.len());
         }
         check_distinct(qubits)?;
-        Ok(GateOp {
-            operator,
-            targets: SmallVec::from_slice(&qubits[self.controls.len()..]),
-            controls: qubits
-                .iter()
-                .zip(self.controls)
-                .map(|(&qubit, value)| Control { qubit, value })
-                .collect(),
-        })
+        let targets = SmallVec::from_slice(&qubits[self.controls.len()..]);
+        let mut gate = GateOp { operator, targets, controls: SmallVec::new() };
+        for (&qubit, &value) in qubits.iter().zip(&self.controls) {
+            gate.controls.push(Control { qubit, value });
+        }
+        Ok(gate)
     }
 }
 

@@ -224,7 +224,9 @@ impl GateOp {
     }
 
     fn controls_and(&self, qubit: Qubit, value: bool) -> SmallVec<[Control; 8]> {
-        self.controls.iter().copied().chain([Control { qubit, value }]).collect()
+        let mut controls = SmallVec::from_slice(&self.controls);
+        controls.push(Control { qubit, value });
+        controls
     }
 
     /// Adds controls in front, on qubits that the gate does not use.
@@ -239,9 +241,14 @@ impl GateOp {
 }
 
 pub(crate) fn check_distinct(qubits: &[Qubit]) -> Result<()> {
-    let mut sorted = SmallVec::<[Qubit; 16]>::from_slice(qubits);
-    sorted.sort_unstable();
-    if sorted.windows(2).any(|pair| pair[0] == pair[1]) {
+    let has_repeat = if qubits.len() <= 8 {
+        (1..qubits.len()).any(|place| qubits[..place].contains(&qubits[place]))
+    } else {
+        let mut sorted = qubits.to_vec();
+        sorted.sort_unstable();
+        sorted.windows(2).any(|pair| pair[0] == pair[1])
+    };
+    if has_repeat {
         bail!("the same qubit is given twice");
     }
     Ok(())

@@ -116,11 +116,11 @@ impl Register {
     /// If the gate was made from a bad argument, the qubits do not suit it, or it would entangle more qubits than fit in
     /// memory. When the queue is full, also if running that fails.
     pub fn gate(&mut self, gate: Gate, qubits: impl IntoIterator<Item = usize>) -> Result<&mut Self> {
-        let qubits = qubits
-            .into_iter()
-            .take(limits::QUBITS + 1)
-            .map(|qubit| self.qubit(qubit).map(|qubit| Qubit(qubit as u32)));
-        self.apply(&gate.on(&qubits.collect::<Result<SmallVec<[_; 8]>>>()?)?)?;
+        let mut on = SmallVec::<[Qubit; 8]>::new();
+        for qubit in qubits.into_iter().take(limits::QUBITS + 1) {
+            on.push(Qubit(self.qubit(qubit)? as u32));
+        }
+        self.apply(&gate.on(&on)?)?;
         Ok(self)
     }
 

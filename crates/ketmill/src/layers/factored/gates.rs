@@ -116,7 +116,8 @@ impl Factored {
 
     /// For a primitive none of whose controls is known.
     fn entangle(&mut self, home: &mut Home, primitive: Primitive, controls: &[Control]) -> Result<()> {
-        let mut qubits: Qubits = controls.iter().map(|control| index(control.qubit)).collect();
+        let mut qubits = Qubits::new();
+        controls.iter().for_each(|control| qubits.push(index(control.qubit)));
         match primitive {
             Primitive::Phase(_) => {}
             Primitive::One { target, .. } => qubits.push(index(target)),
