@@ -21,9 +21,8 @@ use crate::stabilizer::bytes_of_tableau;
 use crate::state::{parts_of_sums, sample};
 use crate::{Placement, Result, Traffic};
 
-/// About what the host takes for a gate in the layers, and for an instruction or an output of one shot of Pauli frames.
+/// About what the host takes for a gate in the layers.
 const GATE_SECONDS: f64 = 150e-9;
-const FRAME_SECONDS: f64 = 0.05e-9;
 
 /// What a run would do.
 ///
@@ -84,7 +83,7 @@ pub fn explain(circuit: &Circuit, settings: Settings, places: &Places) -> Result
         }
         Route::Frames(mut frames) => Ok(Explanation {
             peak_memory: frames.widths().into_iter().map(bytes_of_tableau).sum(),
-            seconds: frames.len() as f64 * (GATE_SECONDS + settings.shots as f64 * FRAME_SECONDS),
+            seconds: frames.seconds(settings.shots),
             ..Explanation::new(Method::Stabilizer, None)
         }),
         Route::Layers(rehearsed) => explain_layers(settings, places, rehearsed),

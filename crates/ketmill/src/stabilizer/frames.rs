@@ -27,6 +27,11 @@ const MOST_INSTRUCTIONS: usize = 1 << 26;
 /// The shots of so many bits are drawn before they are counted.
 const ROUND_BITS: u64 = 1 << 28;
 
+/// About what the host takes to change a row of a tableau, for each word of it, and for an instruction in one shot.
+const ROW_SECONDS: f64 = 20e-9;
+const WORD_SECONDS: f64 = 0.5e-9;
+const FRAME_SECONDS: f64 = 0.05e-9;
+
 /// The qubits are numbered in the order in which they are first used.
 #[derive(Clone, Copy)]
 enum Instruction {
@@ -191,16 +196,34 @@ impl Frames {
         self.tableaux().0.into_iter().filter(|&size| size > 0).collect()
     }
 
-    /// The instructions for each shot.
-    pub fn len(&self) -> usize {
-        self.instructions.len()
+    /// About how long the [reference](Self::refer) has taken, and so many shots would.
+    pub fn seconds(&mut self, shots: u64) -> f64 {
+        let (sizes, lowest) = (self.tableaux().0, self.all_lowest());
+        let row = |qubit: u32| ROW_SECONDS + sizes[lowest[qubit as usize]] as f64 / 64.0 * WORD_SECONDS;
+        let in_tableau = |instruction: &Instruction| match *instruction {
+            Instruction::Gate(gate) => 2.0 * row(gate.qubits()[0]),
+            Instruction::Measure { qubit, is_random: true, .. }
+            | Instruction::Reset { qubit, is_random: true } => {
+                sizes[lowest[qubit as usize]] as f64 * row(qubit)
+            }
+            _ => 0.0,
+        };
+        self.instructions
+            .iter()
+            .map(|instruction| in_tableau(instruction) + shots as f64 * FRAME_SECONDS)
+            .sum()
+    }
+
+    /// For each qubit, the [lowest](Self::lowest) of its tableau.
+    fn all_lowest(&mut self) -> Vec<usize> {
+        (0..self.joined.len() as u32).map(|qubit| self.lowest(qubit) as usize).collect()
     }
 
     /// Runs the reference shot, without the gates that depend on measurements. Returns how many outcomes were random.
     pub fn refer(&mut self) -> u32 {
         let ((sizes, places), mut random) = (self.tableaux(), 0);
         let mut tableaux = Vec::from_iter(sizes.into_iter().map(Reference::new));
-        let lowest = Vec::from_iter((0..places.len() as u32).map(|qubit| self.lowest(qubit) as usize));
+        let lowest = self.all_lowest();
         for instruction in &mut self.instructions {
             let mut measure = |qubit: u32, resets: bool| {
                 let (tableau, place) = (&mut tableaux[lowest[qubit as usize]], places[qubit as usize]);
