@@ -15,7 +15,7 @@ mod shape;
 
 pub use bits::{AddressBit, BitMap, Pattern, Subcube, Trade, deposit, extract, ones, subsets};
 pub use forms::{Mix, three_product_form};
-pub use pairing::{Pairing, Partner, Reading, Rule};
+pub use pairing::{Pairing, Partners, Reading, Rule};
 pub use precision::Precision;
 pub use program::{Coefficient, Condition, Factor, Op, Pass, Slot, Term};
 pub use shape::{Shape, footprint};

@@ -4,7 +4,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{AddressBit, BitMap, Subcube};
+use crate::{AddressBit, BitMap, Subcube, subsets};
 
 /// A number that an address spells.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,18 +38,6 @@ impl Reading {
             flips: set.fold(self.flips, |flips, (_, place)| flips ^ place),
         }
     }
-
-    /// From an address to the number, before the flips.
-    fn reader(&self) -> BitMap {
-        let mut images = vec![0; (u64::BITS - self.mask().leading_zeros()) as usize];
-        self.places().for_each(|(bit, place)| images[usize::from(bit.0)] = place.into());
-        BitMap::new(images)
-    }
-
-    /// From a change of the number to that of the address.
-    fn writer(&self) -> BitMap {
-        BitMap::new(self.bits.iter().map(|bit| bit.map_or(0, AddressBit::mask)))
-    }
 }
 
 /// How the *value* that an address spells, and its *entry* of a table, give its partner.
@@ -82,38 +70,72 @@ pub struct Pairing<'a> {
     pub table: &'a [u32],
 }
 
-/// What is to be done at an address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Partner {
-    /// Its amplitude changes places with that at this higher address.
-    Above(u64),
-    /// Its amplitude changes its sign.
-    Negated,
-    /// Nothing, or what is done at a lower address.
-    None,
+/// Finds the pairs of a [`Pairing`], in blocks of addresses that differ in the same bits.
+pub struct Partners<'a> {
+    pairing: &'a Pairing<'a>,
+    /// From an address to its value and, in the high half, its index, both before the flips.
+    read: BitMap,
+    locate: BitMap,
+    /// Each address of the block at zero, with what `read` makes of it.
+    block: Vec<[u64; 2]>,
+}
+
+impl Partners<'_> {
+    /// Those addresses of the block at `first` that are below their partner, each with that. One that changes its sign has
+    /// the partner `u64::MAX`.
+    pub fn find<'f>(&self, first: u64, found: &'f mut Vec<[u64; 2]>) -> &'f [[u64; 2]] {
+        let moved = |address: u64, change: u32| address ^ self.locate.apply(change.into());
+        match self.pairing.rule {
+            Rule::Xor => self.select(first, found, |address, _, entry| moved(address, entry)),
+            Rule::Replace => self.select(first, found, |address, value, entry| moved(address, value ^ entry)),
+            Rule::Reflect(modulus) => self.select(first, found, |address, value, entry| {
+                let image = (entry + modulus * u32::from(entry < value)).wrapping_sub(value);
+                moved(address, (value ^ image) * u32::from(value < modulus))
+            }),
+            Rule::FlipBelow(flag) => self.select(first, found, |address, value, entry| {
+                address ^ (flag.mask() * u64::from(value < entry))
+            }),
+            Rule::NegateBelow => {
+                self.select(first, found, |_, value, entry| u64::MAX * u64::from(value < entry))
+            }
+        }
+    }
+
+    /// It takes no branch on an address, as the processor could not predict one.
+    fn select<'f>(
+        &self,
+        first: u64,
+        found: &'f mut Vec<[u64; 2]>,
+        partner_of: impl Fn(u64, u32, u32) -> u64,
+    ) -> &'f [[u64; 2]] {
+        let Pairing { value, index, table, .. } = self.pairing;
+        let at_first = self.read.apply(first) ^ u64::from(value.flips) ^ u64::from(index.flips) << 32;
+        found.resize(self.block.len(), [0; 2]);
+        let mut count = 0;
+        for &[offset, change] in &self.block {
+            let (address, numbers) = (first | offset, at_first ^ change);
+            let partner = partner_of(address, numbers as u32, table[(numbers >> 32) as usize]);
+            found[count] = [address, partner];
+            count += usize::from(address < partner);
+        }
+        &found[..count]
+    }
 }
 
 impl Pairing<'_> {
-    /// Tells that for each address.
-    #[inline]
-    pub fn partners(&self) -> impl Fn(u64) -> Partner {
-        let (read_value, read_index, locate) =
-            (self.value.reader(), self.index.reader(), self.value.writer());
-        move |address| {
-            let value = read_value.apply(address) as u32 ^ self.value.flips;
-            let entry = self.table[(read_index.apply(address) as u32 ^ self.index.flips) as usize];
-            let moved_to = |image: u32| address ^ locate.apply((image ^ value).into());
-            let partner = match self.rule {
-                Rule::Xor => moved_to(value ^ entry),
-                Rule::Replace => moved_to(entry),
-                Rule::Reflect(modulus) if value < modulus => {
-                    moved_to(entry + if entry < value { modulus } else { 0 } - value)
-                }
-                Rule::FlipBelow(flag) if value < entry => address ^ flag.mask(),
-                Rule::NegateBelow if value < entry => return Partner::Negated,
-                _ => address,
-            };
-            if address < partner { Partner::Above(partner) } else { Partner::None }
+    /// For blocks whose addresses differ in some bits.
+    pub fn partners(&self, block: u64) -> Partners<'_> {
+        let mut images =
+            vec![0; (u64::BITS - (self.value.mask() | self.index.mask()).leading_zeros()) as usize];
+        for (number, shift) in [(&self.value, 0), (&self.index, 32)] {
+            number.places().for_each(|(bit, place)| images[usize::from(bit.0)] |= u64::from(place) << shift);
+        }
+        let read = BitMap::new(images);
+        Partners {
+            pairing: self,
+            block: subsets(block).map(|offset| [offset, read.apply(offset)]).collect(),
+            locate: BitMap::new(self.value.bits.iter().map(|bit| bit.map_or(0, AddressBit::mask))),
+            read,
         }
     }
 

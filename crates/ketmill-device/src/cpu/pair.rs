@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use ketmill_kernel::{Pairing, Partner, deposit, subsets};
+use ketmill_kernel::{Pairing, Rule, deposit, ones};
 
 use super::storage::Stored;
 use super::view::index;
@@ -32,32 +32,49 @@ pub unsafe fn run<T: Stored>(
     lanes: usize,
     pairing: &Pairing,
 ) -> Result<()> {
-    let (cube, partner_of) = (pairing.cube, pairing.partners());
+    let cube = pairing.cube;
     // Neighbours that nothing tells apart go together: whole groups, or else a part of each half of one.
     let run_bits = (cube.free & !(pairing.value.mask() | pairing.index.mask() | pairing.changed()))
         .trailing_ones()
         .min(12);
     let (length, pieces) = if 1 << run_bits >= lanes { (2 << run_bits, 1) } else { (1 << run_bits, 2) };
     let starts = cube.free >> run_bits << run_bits;
-    let (within, reals) = (deposit(TASK_RUNS - 1, starts), Reals(reals.as_mut_ptr()));
+    let within = block_of(pairing, starts);
+    let (partners, reals) = (pairing.partners(within), Reals(reals.as_mut_ptr()));
     let piece = |address, half: usize| reals.at(index(address, lanes) + half * lanes);
 
-    let visit = |address: u64| match partner_of(address) {
-        Partner::Above(partner) => (0..pieces).for_each(|half| {
-            // SAFETY: both runs are in the cube. Partners are mutual, so no other visit has either.
-            unsafe { ptr::swap_nonoverlapping(piece(address, half), piece(partner, half), length) }
-        }),
-        Partner::Negated => (0..pieces).for_each(|half| {
-            // SAFETY: the run is in the cube, and each visit has its own.
-            let run = unsafe { std::slice::from_raw_parts_mut(piece(address, half), length) };
+    let swap = |pairs: &[[u64; 2]], length: usize, pieces: usize| {
+        for (&[own, other], half) in pairs.iter().flat_map(|pair| (0..pieces).map(move |half| (pair, half))) {
+            // SAFETY: both runs are in the cube. Partners are mutual, so no other pair has either.
+            unsafe { ptr::swap_nonoverlapping(piece(own, half), piece(other, half), length) }
+        }
+    };
+    let negate = |&[own, _]: &[u64; 2]| {
+        for half in 0..pieces {
+            // SAFETY: the run is in the cube, and is found only once.
+            let run = unsafe { std::slice::from_raw_parts_mut(piece(own, half), length) };
             run.iter_mut().for_each(|real| *real = -*real);
-        }),
-        Partner::None => {}
+        }
     };
     workers.share(1 << (starts & !within).count_ones(), 4 * cube.size(), |tasks| {
+        let mut found = Vec::new();
         for task in std::iter::from_fn(|| tasks.take()).flatten() {
-            let first = cube.origin | deposit(task, starts & !within);
-            subsets(within).for_each(|offset| visit(first | offset));
+            let pairs = partners.find(cube.origin | deposit(task, starts & !within), &mut found);
+            match (pairing.rule, length) {
+                (Rule::NegateBelow, _) => pairs.iter().for_each(negate),
+                // With constant sizes, these are plain moves.
+                (_, 1) => swap(pairs, 1, 2),
+                _ => swap(pairs, length, pieces),
+            }
         }
     })
+}
+
+/// The bits of `starts` that one task covers. They are those of a few cache lines, and then the lowest of the value, as near
+/// values mostly have near partners.
+fn block_of(pairing: &Pairing, starts: u64) -> u64 {
+    let bits_of = |mask| ones(mask).map(|bit| 1u64 << bit);
+    let changed = pairing.value.places().map(|(bit, _)| bit.mask() & pairing.changed());
+    let wanted = bits_of(starts & 0b1111).chain(changed).chain(bits_of(starts));
+    wanted.fold(0, |block: u64, bit| if 1 << block.count_ones() < TASK_RUNS { block | bit } else { block })
 }

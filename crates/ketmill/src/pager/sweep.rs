@@ -1,6 +1,6 @@
 //! Runs arithmetic on the pages.
 
-use ketmill_kernel::{Partner, Subcube, extract, ones, subsets};
+use ketmill_kernel::{Subcube, deposit, extract, ones, subsets};
 
 use super::Pages;
 use crate::plan::Sweep;
@@ -8,6 +8,9 @@ use crate::{Error, Result};
 
 /// The host holds at most so many bits' worth of amplitudes for a register that spans pages.
 const MOST_SPANNED_BITS: u32 = 28;
+
+/// The addresses whose partners it finds at once.
+const BLOCK: u64 = 1 << 10;
 
 impl Pages {
     pub(super) fn sweep(&mut self, sweep: &Sweep) -> Result<()> {
@@ -35,12 +38,12 @@ impl Pages {
             let mut amplitudes = self.gather(origin, &Vec::from_iter(ones(spanned).map(|bit| 1 << bit)))?;
             let number = |address: u64| (extract(address & !inner, spanned) | address & inner) as usize;
             sweep.pair(Subcube { origin, free: spanned }, 0, |pairing| {
-                let partner_of = pairing.partners();
-                for (own, address) in pairing.cube.addresses().enumerate() {
-                    match partner_of(address) {
-                        Partner::Above(partner) => amplitudes.swap(own, number(partner)),
-                        Partner::Negated => amplitudes[own] = -amplitudes[own],
-                        Partner::None => {}
+                // A change of signs moves nothing, so it never spans pages.
+                let block = deposit(BLOCK - 1, spanned);
+                let (partners, mut found) = (pairing.partners(block), Vec::new());
+                for first in pairing.cube.within(!block).addresses() {
+                    for &[own, other] in partners.find(first, &mut found) {
+                        amplitudes.swap(number(own), number(other));
                     }
                 }
                 Ok(())
