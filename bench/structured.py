@@ -58,7 +58,8 @@ def programs() -> Iterator[tuple[str, list[Gate], int]]:
     yield "Ripple-carry adder of 64 bits", [*basis_state(range(1, 129), rng), *ripple_adder(64)], 129
     yield "Fourier adder of 64 bits", [*basis_state(range(128), rng), *fourier_adder(64)], 128
     blocks = ((block, gate) for block in range(50) for gate in workloads.gates("qv", 10, block))
-    yield "50 circuits of `qv`", [g._replace(qubits=tuple(10 * block + q for q in g.qubits)) for block, g in blocks], 500
+    side_by_side = [gate._replace(qubits=tuple(10 * block + q for q in gate.qubits)) for block, gate in blocks]
+    yield "50 circuits of `qv`", side_by_side, 500
 
 
 def run(ketmill: str, program: str, shots: int) -> tuple[float, dict[str, Any]]:
@@ -69,7 +70,8 @@ def run(ketmill: str, program: str, shots: int) -> tuple[float, dict[str, Any]]:
 
 
 def to_qasm(code: stim.Circuit) -> str:
-    lines, records = [f"qubit[{code.num_qubits}] q; bit[{code.num_measurements}] m;"], iter(range(code.num_measurements))
+    lines = [f"qubit[{code.num_qubits}] q; bit[{code.num_measurements}] m;"]
+    records = iter(range(code.num_measurements))
     for instruction in code.flattened():
         name, qubits = instruction.name, [f"q[{target.value}]" for target in instruction.targets_copy()]
         if name == "CX":
