@@ -26,7 +26,7 @@ use crate::{Error, ErrorKind, Result, lock};
 /// let manager = DeviceManager::new(options)?;
 /// manager.set_default_device(DeviceId::CPU.into());
 ///
-/// let run = Simulator::new().manager(&manager).run(Circuit::new(1).h(0))?;
+/// let run = Simulator::new().manager(&manager).run(Circuit::new(1).rx(0.3, 0))?;
 /// let memory = manager.open(run.device)?.memory()?;
 /// assert!(memory.current == 0 && memory.peak > 0 && memory.limit <= 8 << 30);
 /// # Ok::<(), ketmill::Error>(())
