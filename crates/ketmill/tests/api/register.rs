@@ -36,6 +36,7 @@ fn bad_calls_change_nothing() {
     let refused = |outcome: Result<(), Error>, cause| assert_refused(outcome, ErrorKind::Input, cause);
     refused(register.cx(0, 7).map(drop), "qubit 7 is out of range");
     refused(register.cx(1, 1).map(drop), "given twice");
+    refused(register.gate(Gate::x().controlled(8), (0..9).map(|place| place % 2)).map(drop), "given twice");
     refused(register.rx(f64::NAN, 1).map(drop), "finite");
     refused(register.gate(Gate::x(), 0..).map(drop), "out of range");
     refused(register.measure_many([0, 2, 0]).map(drop), "qubit 0 is given twice");
