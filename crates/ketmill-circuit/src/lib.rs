@@ -1,4 +1,4 @@
-//! Gates, circuits and OpenQASM for the ketmill quantum simulator.
+//! Gates, circuits, noise, observables and OpenQASM for the ketmill quantum simulator.
 //!
 //! A [`Circuit`] is built in Rust or read from OpenQASM. Either way it is one flat program, which a
 //! [`Machine`] runs: the machine does all classical work itself, and hands each gate, measurement and
@@ -30,11 +30,19 @@ mod error;
 mod gate;
 pub mod limits;
 mod machine;
+mod noise;
+mod observable;
+mod parameter;
+mod pauli;
 mod qasm;
 mod source;
 
 pub use circuit::{Circuit, ClassicalRegister, Clbit, Condition};
 pub use error::Error;
-pub use gate::{Action, Arithmetic, Control, Gate, GateOp, Primitive, Qubit, StandardGate};
+pub use gate::{Action, Arithmetic, Control, Gate, GateOp, Primitive, Qubit, Rotation, StandardGate};
 pub use machine::{Guarded, Machine, Outcome, Step, Ticket};
+pub use noise::{Channel, Noise, NoiseModel, Readout};
 pub use num_complex::Complex64;
+pub use observable::Observable;
+pub use parameter::{Expression, Operand, Tape};
+pub use pauli::{Pauli, signed_sums};

@@ -26,6 +26,12 @@ pub const EXPANSION: usize = 100_000_000;
 pub const MODIFIED_GATES: usize = 2_000_000;
 /// Qubits of a gate given as a matrix.
 pub const UNITARY_QUBITS: usize = 10;
+/// Qubits of an observable given as a matrix.
+pub const HERMITIAN_QUBITS: usize = 8;
+/// Qubits of a channel.
+pub const CHANNEL_QUBITS: usize = 4;
+/// Operations, one within another, in an expression of free parameters.
+pub const EXPRESSION_DEPTH: usize = 2000;
 /// Qubits of a gate whose power is found from its eigenvalues.
 pub const POWER_QUBITS: usize = 8;
 /// Qubits of a number in arithmetic.

@@ -27,8 +27,8 @@ pub struct Options {
 
 pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
     let manager = options.devices.manager(&Resources { memory: options.memory, threads: None })?;
-    let (circuit, precision) = (options.job.circuit(cluster)?, options.job.precision);
-    let simulator = options.job.simulator(&manager, cluster)?;
+    let (circuit, precision) = (options.job.bound(options.job.circuit(cluster)?)?, options.job.precision);
+    let simulator = options.job.simulator(&manager, cluster, options.job.observable()?)?;
     let explanation = options
         .ranks
         .map_or_else(|| simulator.explain(&circuit), |ranks| simulator.explain_on_ranks(&circuit, ranks))?;
@@ -64,6 +64,7 @@ pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
         writeln!(out, "method          {method}")?;
         let room = match method {
             Method::Dense => format!("room for {state_qubits} in superposition"),
+            Method::Density => format!("room for {} in a density matrix", state_qubits / 2),
             _ if state_qubits == 0 => "no state vector".into(),
             _ => format!("room for {state_qubits} in the largest state vector"),
         };
@@ -78,7 +79,10 @@ pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
         paging::write(&placement, traffic, out)?;
         let each =
             if branches == 1 { String::new() } else { format!(" on each of up to {branches} branches") };
-        writeln!(out, "passes          {passes}{each}")?;
+        match circuit.has_noise() || method == Method::Density {
+            true => writeln!(out, "branches        about {branches}"),
+            false => writeln!(out, "passes          {passes}{each}"),
+        }?;
         writeln!(
             out,
             "estimated time  {:.3?}",

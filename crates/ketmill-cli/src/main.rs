@@ -51,6 +51,8 @@ enum Failure {
     Ketmill(ketmill::Error),
     /// In one of several jobs, by its name.
     In(String, ketmill::Error),
+    /// In an option, or a file that one names.
+    Input(String),
     Stdin(io::Error),
     Stdout(io::Error),
     Other(String),
@@ -107,6 +109,7 @@ fn conclude(outcome: Result<(), Failure>) -> ExitCode {
         Err(Failure::Stdout(error)) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
         Err(Failure::Stdout(error)) => (1, format!("error: cannot write the results: {error}")),
         Err(Failure::Stdin(error)) => (2, format!("error: cannot read the standard input: {error}")),
+        Err(Failure::Input(cause)) => (2, format!("error: {cause}")),
         Err(Failure::Other(cause)) => (1, format!("error: {cause}")),
         Err(Failure::Ketmill(error)) => describe("", &error),
         Err(Failure::In(job, error)) => describe(&format!("{job}: "), &error),

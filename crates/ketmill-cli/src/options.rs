@@ -1,5 +1,6 @@
 //! The options that several commands have.
 
+use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use bytesize::ByteSize;
 use clap::Args;
 use ketmill::{
     Circuit, Cluster, DeviceChoice, DeviceId, DeviceKind, DeviceManager, DeviceOptions, InitialState, Method,
-    Precision, Simulator, limits,
+    NoiseModel, Observable, Precision, Simulator, limits,
 };
 
 use crate::Failure;
@@ -120,26 +121,87 @@ pub struct Job {
     /// f64; f32 for half the memory and time; or f16 for half the memory again, with about three digits
     #[arg(long, value_name = "P", default_value_t)]
     pub precision: Precision,
-    /// auto, dense, stabilizer or factored; each is exact
+    /// auto, dense, stabilizer, factored or density; each is exact
     #[arg(long, value_name = "M", default_value_t)]
-    method: Method,
+    pub method: Method,
     /// Start from this NumPy array of amplitudes, and not from all zeros
     #[arg(long, value_name = "IN.npy")]
     initial_state: Option<PathBuf>,
+    /// The value of an `input` of the program; may be repeated
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub parameters: Vec<(String, f64)>,
+    /// A noise model, as Qiskit Aer's NoiseModel.to_dict(serializable=True) gives it
+    #[arg(long, value_name = "FILE.json")]
+    noise: Option<PathBuf>,
+    /// Give the mean of a sum of Pauli strings such as '0.5*Z0 Z1 - X2', or of a file of such terms
+    #[arg(long, value_name = "TERMS", allow_hyphen_values = true)]
+    observable: Option<String>,
+    /// Give its variance too
+    #[arg(long, requires = "observable")]
+    variance: bool,
+}
+
+fn assignment(text: &str) -> Result<(String, f64), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    let number = value.trim().parse().or_else(|_| value.trim().parse::<bool>().map(f64::from));
+    Ok((name.trim().into(), number.map_err(|_| "the value must be a number, true or false")?))
+}
+
+fn read_text(path: &Path) -> Result<String, Failure> {
+    let mut bytes = Vec::new();
+    match fs::File::open(path)
+        .and_then(|file| file.take(limits::SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes))
+    {
+        Ok(..=limits::SOURCE_BYTES) => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        Ok(_) => Err(Failure::Input(format!("{path:?} is past the limit of {} bytes", limits::SOURCE_BYTES))),
+        Err(error) => Err(Failure::Input(format!("cannot read {path:?}: {error}"))),
+    }
 }
 
 impl Job {
+    /// The program with its noise, and with its parameters still free.
     pub fn circuit(&self, cluster: &Cluster) -> Result<Circuit, Failure> {
-        read_circuit(&self.file, cluster)
+        let circuit = read_circuit(&self.file, cluster)?;
+        let Some(path) = &self.noise else { return Ok(circuit) };
+        Ok(circuit.with_noise(&NoiseModel::from_aer_json(&read_text(path)?)?)?)
     }
 
-    pub fn simulator(&self, manager: &DeviceManager, cluster: &Cluster) -> ketmill::Result<Simulator> {
+    pub fn bound(&self, circuit: Circuit) -> Result<Circuit, Failure> {
+        let values = self.parameters.iter().map(|(name, value)| (name.as_str(), *value));
+        let bound = if self.parameters.is_empty() { circuit } else { circuit.bind(values)? };
+        match bound.parameters().first() {
+            Some(name) => Err(Failure::Input(format!(
+                "the input `{name}` has no value; give one with --param {name}=VALUE"
+            ))),
+            None => Ok(bound),
+        }
+    }
+
+    pub fn observable(&self) -> Result<Option<Observable>, Failure> {
+        let Some(text) = &self.observable else { return Ok(None) };
+        match text.parse() {
+            Err(_) if Path::new(text).exists() => Ok(Some(read_text(Path::new(text))?.parse()?)),
+            Err(error) => Err(Failure::Input(format!(
+                "--observable names no file, and is no sum of Pauli strings: {error}"
+            ))),
+            Ok(observable) => Ok(Some(observable)),
+        }
+    }
+
+    pub fn simulator(
+        &self,
+        manager: &DeviceManager,
+        cluster: &Cluster,
+        observable: Option<Observable>,
+    ) -> ketmill::Result<Simulator> {
         let simulator = Simulator::new()
             .manager(manager)
             .cluster(cluster)
             .shots(self.shots)
             .precision(self.precision)
-            .method(self.method);
+            .method(self.method)
+            .observables(observable)
+            .variances(self.variance);
         Ok(match self.initial_state.as_ref().filter(|_| cluster.rank() == 0) {
             Some(path) => simulator.initial_state(InitialState::open(path)?),
             None => simulator,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use ketmill::{Complex64, Counts, DeviceManager, Precision, Run};
+use ketmill::{Complex64, Counts, DeviceManager, Expectation, Precision, Run};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -22,6 +22,8 @@ pub struct Report<'a> {
     pub qubits: usize,
     pub precision: Precision,
     pub amplitudes: BTreeMap<&'a str, Complex64>,
+    /// The derivative by each parameter, and the time that they took.
+    pub gradient: Option<(Vec<(String, f64)>, Duration)>,
     pub parse: Duration,
 }
 
@@ -36,6 +38,14 @@ struct Json<'a> {
     precision: String,
     method: String,
     amplitudes: BTreeMap<&'a str, [f64; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expectation: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    standard_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    variance: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gradient: Option<BTreeMap<&'a str, f64>>,
     seconds: Seconds,
     subgroup_size: u32,
     peak_memory: u64,
@@ -52,6 +62,8 @@ struct Seconds {
     setup: f64,
     simulate: f64,
     sample: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gradient: Option<f64>,
 }
 
 /// Makes each key only as it is written, as there may be millions.
@@ -79,6 +91,7 @@ impl Report<'_> {
             peak_memory = peak_memory.max(device.memory()?.peak);
             kernels_compiled += device.kernel_counts().compiled;
         }
+        let (expectation, gradient) = (self.run.expectations.first(), self.gradient.as_ref());
         output::json(&Json {
             counts: &self.run.counts,
             shots: self.run.counts.shots(),
@@ -88,7 +101,19 @@ impl Report<'_> {
             precision: self.precision.to_string(),
             method: self.run.method.to_string(),
             amplitudes: self.amplitudes.iter().map(|(&bits, z)| (bits, [z.re, z.im])).collect(),
-            seconds: Seconds { parse, setup, simulate, sample },
+            expectation: expectation.map(|expectation| expectation.value),
+            standard_error: expectation.and_then(|expectation| expectation.standard_error),
+            variance: expectation.and_then(|expectation| expectation.variance),
+            gradient: gradient.map(|(derivatives, _)| {
+                derivatives.iter().map(|(name, derivative)| (name.as_str(), *derivative)).collect()
+            }),
+            seconds: Seconds {
+                parse,
+                setup,
+                simulate,
+                sample,
+                gradient: gradient.map(|(_, time)| time.as_secs_f64()),
+            },
             subgroup_size: paging::subgroup_size(self.manager, self.run.device)?,
             peak_memory,
             peak_host_memory: self.manager.host_memory()?.peak,
@@ -116,9 +141,21 @@ impl Report<'_> {
         for (bits, Complex64 { re, im }) in &self.amplitudes {
             writeln!(out, "amplitude {bits}: {:+.digits$e} {:+.digits$e}i", re + 0.0, im + 0.0)?;
         }
+        for Expectation { value, variance, standard_error, .. } in &self.run.expectations {
+            let error = standard_error.map(|error| format!(" ± {error:.1e}, a mean over the shots"));
+            writeln!(out, "expectation: {:+.digits$e}{}", value + 0.0, error.unwrap_or_default())?;
+            variance.iter().try_for_each(|variance| writeln!(out, "variance: {variance:.digits$e}"))?;
+        }
+        for (name, derivative) in self.gradient.iter().flat_map(|gradient| &gradient.0) {
+            writeln!(out, "derivative by {name}: {:+.digits$e}", derivative + 0.0)?;
+        }
         let (shots, qubits) =
             (counted(counts.shots(), "shot", "shots"), counted(self.qubits as u64, "qubit", "qubits"));
-        let seconds: f64 = self.seconds().iter().sum();
+        let seconds: f64 = self
+            .seconds()
+            .into_iter()
+            .chain(self.gradient.iter().map(|gradient| gradient.1.as_secs_f64()))
+            .sum();
         writeln!(
             out,
             "{shots}, {qubits}, {device}, {}, {method}, seed {seed}, {seconds:.3} s",

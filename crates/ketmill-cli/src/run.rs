@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use ketmill::{Circuit, Cluster, Run, Simulator, State, StateFile};
+use ketmill::{Circuit, Cluster, Method, Observable, Run, Simulator, State, StateFile};
 
 use crate::Failure;
 use crate::options::{Devices, Job, Resources};
@@ -24,9 +24,12 @@ pub struct Options {
     /// Print this amplitude of the state before the final measurements, qubit 0 rightmost; may be repeated
     #[arg(long, value_name = "BITS")]
     amplitude: Vec<String>,
-    /// Save the state before the final measurements as a NumPy array
+    /// Save the state before the final measurements as a NumPy array; with the method density, its density matrix
     #[arg(long, value_name = "OUT.npy")]
     state: Option<PathBuf>,
+    /// Give the derivative of the observable's mean by each real `input`
+    #[arg(long, requires = "observable")]
+    gradient: bool,
     /// Print one JSON object instead of a histogram
     #[arg(long)]
     json: bool,
@@ -39,7 +42,11 @@ pub struct Options {
 pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
     let manager = options.devices.manager(&options.resources)?;
     let started = Instant::now();
-    let circuit = options.job.circuit(cluster)?;
+    let (free, observable) = (options.job.circuit(cluster)?, options.job.observable()?);
+    let (free, circuit) = (options.gradient.then(|| free.clone()), options.job.bound(free)?);
+    if options.job.method == Method::Density && !options.amplitude.is_empty() {
+        return Err(Failure::Input("a density matrix has no amplitudes; --state saves it".into()));
+    }
     let (parse, qubits) = (started.elapsed(), circuit.num_qubits());
     options.amplitude.iter().try_for_each(|bits| State::check_bits(bits, qubits))?;
     let file = options
@@ -51,11 +58,16 @@ pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
 
     let mut simulator = options
         .job
-        .simulator(&manager, cluster)?
+        .simulator(&manager, cluster, observable.clone())?
         .keep_state(options.state.is_some() || !options.amplitude.is_empty());
     if let Some(seed) = options.seed {
         simulator = simulator.seed(seed);
     }
+    let started = Instant::now();
+    let gradient = free
+        .zip(observable)
+        .map(|(free, observable)| gradient(&simulator, &free, &observable, &options.job.parameters));
+    let gradient = gradient.transpose()?.map(|derivatives| (derivatives, started.elapsed()));
     let run = if io::stderr().is_terminal() && cluster.rank() == 0 {
         with_bar(&simulator, &circuit)
     } else {
@@ -69,9 +81,11 @@ pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
         }
     }
     let (precision, ranks) = (options.job.precision, cluster.size());
-    let report = Report { run: &run, manager: &manager, ranks, qubits, precision, amplitudes, parse };
+    let report =
+        Report { run: &run, manager: &manager, ranks, qubits, precision, amplitudes, gradient, parse };
     // The counts and the file each come out even if the other cannot.
     let saved = match (file, options.state.as_ref().zip(run.state.as_ref())) {
+        (Some(file), _) if let Some(matrix) = &run.density_matrix => file.write_matrix(matrix),
         (Some(file), Some((_, state))) => file.write(state),
         (None, Some((path, state))) => state.save(path),
         (_, None) => Ok(()),
@@ -85,6 +99,22 @@ pub fn run(options: &Options, cluster: &Cluster) -> Result<(), Failure> {
     };
     saved?;
     printed
+}
+
+/// By each parameter that is not discrete, at some values for all.
+fn gradient(
+    simulator: &Simulator,
+    circuit: &Circuit,
+    observable: &Observable,
+    values: &[(String, f64)],
+) -> ketmill::Result<Vec<(String, f64)>> {
+    let values = BTreeMap::from_iter(values.iter().map(|(name, value)| (name.as_str(), *value)));
+    let circuit = circuit.bind(circuit.discrete_parameters().into_iter().map(|name| (name, values[name])))?;
+    let names = circuit.parameters();
+    let gradient = simulator
+        .prepare(&circuit)?
+        .gradient(observable, &Vec::from_iter(names.iter().map(|name| values[name])))?;
+    Ok(names.into_iter().map(String::from).zip(gradient.derivatives).collect())
 }
 
 /// Shows a progress bar once the run has taken half a second.

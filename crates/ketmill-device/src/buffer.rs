@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 
-use ketmill_kernel::{Pairing, Pass, Precision, Shape, Subcube, Trade};
+use ketmill_kernel::{Pairing, Pass, PauliPass, Precision, Shape, Subcube, Trade};
 use num_complex::Complex64;
 
 use crate::host::HostStorage;
@@ -12,6 +12,8 @@ use crate::{Error, Result};
 
 /// One read returns at most this many bits' worth of values.
 const MAX_READ_BITS: u32 = 28;
+
+const NOT_ON_DEVICE: Error = Error::Request("work in a device's own memory");
 
 /// The size and format of a buffer. Member `m` has the addresses from `m << qubits`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +27,9 @@ pub struct BufferSpec {
 }
 
 impl BufferSpec {
+    /// The most members, which a GPU numbers along an axis of 16 bits.
+    pub const MOST_MEMBERS: usize = 1 << 15;
+
     /// The buffer's size, or `u64::MAX` if it is beyond that.
     pub fn bytes(&self) -> u64 {
         let state = 2u64.saturating_pow(self.qubits).saturating_mul(self.precision.amplitude_bytes().into());
@@ -33,7 +38,8 @@ impl BufferSpec {
 
     /// Refuses a buffer that could not hold one tile.
     pub(crate) fn check(&self, shape: &Shape) -> Result<()> {
-        require(self.members > 0 && self.qubits >= shape.min_tile_bits, "a buffer of at least one tile")
+        require((1..=Self::MOST_MEMBERS).contains(&self.members), "a bounded batch")?;
+        require(self.qubits >= shape.min_tile_bits, "a buffer of at least one tile")
     }
 }
 
@@ -66,8 +72,23 @@ pub(crate) trait Storage: Any + Send + Sync {
         self.export(leaving)?;
         self.import(arriving)
     }
-    fn run(&mut self, pass: &Pass, outer: u64) -> Result<()>;
-    fn pair(&mut self, pairing: &Pairing) -> Result<()>;
+    fn run(&mut self, _: &Pass, _outer: u64) -> Result<Vec<f64>> {
+        Err(NOT_ON_DEVICE)
+    }
+    fn pair(&mut self, _: &Pairing) -> Result<()> {
+        Err(NOT_ON_DEVICE)
+    }
+    fn paulis(
+        &self,
+        _: &PauliPass,
+        _outer: u64,
+        _target: Option<(&mut dyn Storage, f64)>,
+    ) -> Result<Vec<Complex64>> {
+        Err(NOT_ON_DEVICE)
+    }
+    fn fork(&mut self, _: Subcube, _pairs: &[[usize; 2]]) -> Result<()> {
+        Err(NOT_ON_DEVICE)
+    }
     fn wait(&self) -> Result<()>;
     fn weights(&self, cube: Subcube, kept: u64) -> Result<Vec<f64>>;
     fn locate(&self, scanned: u64, targets: &[Target]) -> Result<Vec<u64>>;
@@ -201,12 +222,50 @@ impl Buffer {
     }
 
     /// Runs a pass on the first `pass.members` states. `outer` gives its conditions the index bits above
-    /// the state's own, so that a buffer can be one page of a larger state.
-    pub fn run(&mut self, pass: &Pass, outer: u64) -> Result<()> {
+    /// the state's own, so that a buffer can be one page of a larger state. If it has probes, this waits, and gives the sums of
+    /// one member after another.
+    pub fn run(&mut self, pass: &Pass, outer: u64) -> Result<Vec<f64>> {
         pass.check(&self.shape, self.spec.qubits).map_err(Error::Request)?;
-        require(pass.members <= self.spec.members, "a batch inside the buffer")?;
-        require(outer.trailing_zeros() >= self.spec.qubits, "outer bits above the state's own")?;
+        self.require_batch(pass.members, outer)?;
         self.storage.run(pass, outer)
+    }
+
+    fn require_batch(&self, members: usize, outer: u64) -> Result<()> {
+        require(members <= self.spec.members, "a batch inside the buffer")?;
+        require(outer.trailing_zeros() >= self.spec.qubits, "outer bits above the state's own")
+    }
+
+    /// Gives `<ψ|φ>` for each member of a pass, with `outer` as for [`run`](Self::run). A target, which is a buffer like this on
+    /// the same device, becomes `φ` plus so much of itself. If that is zero, it is not read.
+    pub fn paulis(
+        &self,
+        pass: &PauliPass,
+        outer: u64,
+        target: Option<(&mut Self, f64)>,
+    ) -> Result<Vec<Complex64>> {
+        pass.check(&self.shape, self.spec.qubits).map_err(Error::Request)?;
+        self.require_batch(pass.members, outer)?;
+        require(
+            target.as_ref().is_none_or(|(target, _)| target.spec == self.spec),
+            "copies between equal buffers",
+        )?;
+        self.storage.paulis(pass, outer, target.map(|(target, kept)| (target.storage.as_mut(), kept)))
+    }
+
+    /// Copies at least the amplitudes of `cube` from the first member of each pair to the second. The second members ascend, and
+    /// come after all the first.
+    pub fn fork(&mut self, cube: Subcube, pairs: &[[usize; 2]]) -> Result<()> {
+        let (Some(&[_, first]), Some(&[_, last])) = (pairs.first(), pairs.last()) else { return Ok(()) };
+        require(
+            pairs.is_sorted_by(|a, b| a[1] < b[1]) && pairs.iter().all(|pair| pair[0] < first),
+            "forks to new members",
+        )?;
+        require(
+            last < self.spec.members && cube.last() >> self.spec.qubits == 0,
+            "a batch inside the buffer",
+        )?;
+        self.require_cube(cube)?;
+        self.storage.fork(cube, pairs)
     }
 
     /// Swaps the amplitudes of partners.

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
 
 use half::f16;
-use ketmill_kernel::{Pairing, Pass, Precision, Subcube, Trade};
+use ketmill_kernel::{Precision, Subcube, Trade};
 use num_complex::Complex64;
 
 use crate::buffer::{Run, Storage, require};
@@ -207,14 +207,6 @@ impl Storage for HostStorage {
             }
         }
         Ok(())
-    }
-
-    fn run(&mut self, _: &Pass, _: u64) -> Result<()> {
-        Err(Error::Request("passes on a device's own memory"))
-    }
-
-    fn pair(&mut self, _: &Pairing) -> Result<()> {
-        Err(Error::Request("pairings on a device's own memory"))
     }
 
     fn wait(&self) -> Result<()> {

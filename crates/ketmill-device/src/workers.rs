@@ -1,15 +1,14 @@
 //! The host's threads, which start when a job is first large enough to share.
 
 use std::num::NonZero;
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::threads::not_started;
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 /// A job of fewer amplitude visits than this is done before other threads would be awake.
 const SHARED_WORK: u64 = 1 << 19;
@@ -33,9 +32,12 @@ pub struct Tasks {
 }
 
 impl Tasks {
-    pub fn take(&self) -> Option<Range<u64>> {
-        let start = self.next.fetch_add(self.batch, Ordering::Relaxed);
-        (start < self.count).then(|| start..self.count.min(start + self.batch))
+    pub fn iter(&self) -> impl Iterator<Item = u64> {
+        let take = || {
+            let start = self.next.fetch_add(self.batch, Ordering::Relaxed);
+            (start < self.count).then(|| start..self.count.min(start + self.batch))
+        };
+        std::iter::from_fn(take).flatten()
     }
 }
 
@@ -55,12 +57,17 @@ impl Workers {
             return Ok(None);
         }
         let pool = self.pool.get_or_init(|| {
-            let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
-            let builder = ThreadPoolBuilder::new().num_threads(threads.map_or(1, NonZero::get));
+            let builder = ThreadPoolBuilder::new().num_threads(self.threads());
             let built = builder.thread_name(|index| format!("ketmill-{index}")).build();
             built.map_err(not_started)
         });
-        pool.as_ref().map(Some).map_err(Error::clone)
+        // A task of a shared job keeps its own work, as the other threads have theirs.
+        Ok(Some(pool.as_ref().map_err(Error::clone)?).filter(|pool| pool.current_thread_index().is_none()))
+    }
+
+    /// How many threads share a large job.
+    pub fn threads(&self) -> usize {
+        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
     }
 
     /// Runs `worker` on each thread that helps with `count` tasks, which make `work` visits in all.
@@ -74,6 +81,30 @@ impl Workers {
             }
         }
         Ok(())
+    }
+
+    /// The same for so many tasks of each member. `worker` gives `width` sums for each task, in turn and with its number, and
+    /// those of each member are added up in the order of the tasks.
+    pub(crate) fn share_sums(
+        &self,
+        members: usize,
+        each: u64,
+        width: usize,
+        work: u64,
+        worker: impl Fn(&Tasks, &mut Vec<(u64, f64)>) + Sync,
+    ) -> Result<Vec<f64>> {
+        let parts = Mutex::new(Vec::new());
+        self.share(members as u64 * each, work, |tasks| {
+            let mut own = Vec::new();
+            worker(tasks, &mut own);
+            lock(&parts).append(&mut own);
+        })?;
+        let (mut parts, mut sums) = (lock(&parts), vec![0.0; members * width]);
+        parts.sort_by_key(|part| part.0);
+        for (place, &(task, part)) in parts.iter().enumerate() {
+            sums[(task / each) as usize * width + place % width] += part;
+        }
+        Ok(sums)
     }
 
     /// Collects `task` of each number below `count`.
@@ -90,12 +121,7 @@ impl Workers {
     }
 
     /// Runs `task` on each item.
-    pub(crate) fn for_each<T: Send>(
-        &self,
-        items: Vec<T>,
-        work: u64,
-        task: impl Fn(T) + Send + Sync,
-    ) -> Result<()> {
+    pub fn for_each<T: Send>(&self, items: Vec<T>, work: u64, task: impl Fn(T) + Send + Sync) -> Result<()> {
         match self.pool_for(items.len() as u64, work)? {
             None => items.into_iter().for_each(task),
             Some(pool) => pool.install(|| items.into_par_iter().for_each(task)),

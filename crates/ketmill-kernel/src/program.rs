@@ -54,6 +54,17 @@ pub struct Factor {
     pub terms: Range<usize>,
 }
 
+/// What a thread adds up over its registers. The *weight* of an amplitude is its squared magnitude.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Summand {
+    /// The weight of the registers that this accepts, in the threads that meet the probe.
+    Weight(Pattern),
+    /// The weight of all, negated where an odd number of the tests in this and in the one probe fail.
+    Signed(Pattern),
+    /// The imaginary part of `conj(a) b` for each pair in a slot, in the threads that meet the probe.
+    Current(Slot),
+}
+
 /// One step of a tile program. `(a, b)` stands for two registers that differ in `slot`, `a` having 0 there.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "each variant explains its fields")]
@@ -64,6 +75,11 @@ pub enum Op {
     /// Applies the [`Mix`](crate::Mix) whose 2 coefficients start at `mix`, after negating `b` where an odd number of the tests
     /// in `signs` fail.
     LeanRotate { slot: Slot, signs: Condition, mix: Coefficient },
+    /// `b *= factor`, then `a -= t b`, `b += s a` and `a -= t b`, where `shears` is `t + i s`. With `t = tan(α/2)` and
+    /// `s = sin α` that is a rotation by `α` which keeps the norm, so each member can have its own.
+    Turn { slot: Slot, factor: Factor, shears: Coefficient },
+    /// Changes nothing, and takes a sum over the state for each of a range of [`Pass::probes`].
+    Sum { summand: Summand, probes: Range<usize> },
     /// Multiplies the registers that `registers` accepts by `factor`.
     Scale { registers: Pattern, factor: Factor },
     /// Multiplies by `factor` where an odd number of the tests in `registers` and `when` fail.
@@ -102,6 +118,8 @@ pub struct Pass {
     pub ops: Vec<Op>,
     /// The terms of all factors.
     pub terms: Vec<Term>,
+    /// The tests of all sums, in the order of the operations.
+    pub probes: Vec<Condition>,
     /// The number of states, one after another in the buffer, that run this program.
     pub members: usize,
     /// The coefficients of each member, one member after another.
@@ -154,6 +172,8 @@ impl Pass {
             Op::Rotate { .. } | Op::Parity { .. } | Op::Exchange { .. } | Op::Shuffle { .. } => 4.0,
             Op::Scale { registers, .. } | Op::Flip { registers, .. } => 4.0 * share(registers),
             Op::Matrix { registers, .. } => 8.0 * share(registers),
+            Op::Turn { .. } => 5.0,
+            Op::Sum { .. } => 1.0,
             Op::LeanRotate { .. } => 3.0,
             Op::Dense { .. } => 13.0,
             Op::LeanDense { .. } => 10.0,
@@ -179,6 +199,11 @@ impl Pass {
             require((0..shape.coalesced_bits).all(|i| order[i as usize].0 == i as u8), "coalescing")?;
         }
         require(self.members > 0 && self.coefficients.len().is_multiple_of(self.members), "equal members")?;
+        let probes = self.ops.iter().filter_map(|op| match op {
+            Op::Sum { probes, .. } => Some(probes.clone()),
+            _ => None,
+        });
+        require(probes.flatten().eq(0..self.probes.len()), "each probe once, in order")?;
         let mut used = 0;
         for op in &self.ops {
             used += self.footprint_if_sound(op, shape).ok_or("operands inside the tile and the pass")?;
@@ -205,7 +230,17 @@ impl Pass {
                 .then_some(footprint::SMALL + terms.len() * footprint::TERM)
         };
         match op {
-            Op::Rotate { slot, factor, tangent } => {
+            Op::Sum { summand, probes } => {
+                let is_sound = match summand {
+                    Summand::Weight(registers) => fits(registers, self.slots),
+                    Summand::Signed(registers) => fits(registers, self.slots) && probes.len() == 1,
+                    Summand::Current(slot) => slot_ok(slot),
+                };
+                let within = |probe: &Condition| fits(&probe.thread, self.thread_bits());
+                (is_sound && !probes.is_empty() && self.probes[probes.clone()].iter().all(within))
+                    .then_some(probes.len() * footprint::PROBE)
+            }
+            Op::Rotate { slot, factor, tangent } | Op::Turn { slot, factor, shears: tangent } => {
                 with_terms(factor).filter(|_| slot_ok(slot) && held(tangent, 1))
             }
             Op::LeanRotate { slot, signs, mix } => {

@@ -31,6 +31,10 @@ impl Shape {
 
 /// The share of [`Shape::capacity`] that each part of a pass takes: its largest encoded size in bytes.
 pub mod footprint {
+    /// A [`PauliString`](crate::PauliString).
+    pub const STRING: usize = 32;
+    /// One [probe](crate::Pass::probes), with its share of the adding up.
+    pub const PROBE: usize = 64;
     /// A [`Term`](crate::Term).
     pub const TERM: usize = 32;
     /// A rotation or a phase with room for a filler among its terms, a parity, a flip, or a shuffle.

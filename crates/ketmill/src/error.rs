@@ -23,6 +23,8 @@ pub struct Error {
     cause: Cause,
     /// Whether every rank of a cluster has it.
     is_shared: bool,
+    /// Whether it only says that a circuit's state is mixed.
+    is_mixed: bool,
 }
 
 #[derive(Clone)]
@@ -36,11 +38,24 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, text: impl fmt::Display) -> Self {
-        Self { kind, cause: Cause::Text(text.to_string()), is_shared: false }
+        Self { kind, cause: Cause::Text(text.to_string()), is_shared: false, is_mixed: false }
     }
 
     pub(crate) fn input(text: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Input, text)
+    }
+
+    pub(crate) fn mixed(text: impl fmt::Display) -> Self {
+        Self { is_mixed: true, ..Self::input(text) }
+    }
+
+    pub(crate) fn is_mixed(&self) -> bool {
+        self.is_mixed
+    }
+
+    /// With some text before it and after.
+    pub(crate) fn explained(self, before: impl fmt::Display, after: &str) -> Self {
+        Self { cause: Cause::Text(format!("{before}: {self}{after}")), ..self }
     }
 
     pub(crate) fn shared(self) -> Self {
@@ -76,7 +91,7 @@ impl Error {
 
 impl From<ketmill_circuit::Error> for Error {
     fn from(error: ketmill_circuit::Error) -> Self {
-        Self { kind: ErrorKind::Input, cause: Cause::Circuit(error), is_shared: false }
+        Self { kind: ErrorKind::Input, cause: Cause::Circuit(error), is_shared: false, is_mixed: false }
     }
 }
 

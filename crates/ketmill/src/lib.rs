@@ -1,7 +1,8 @@
 //! A fast, exact quantum circuit simulator for CPUs and GPUs.
 //!
 //! Build a [`Circuit`] or read one from OpenQASM, and give it to a [`Simulator`]. A [`Run`] has the
-//! [`Counts`] of its shots and, on request, its [`State`]. A [`Register`] is driven one call at a time. A [`DeviceManager`] lists the devices,
+//! [`Counts`] of its shots and, on request, its [`State`]. A [`Prepared`] circuit gives means and gradients for many values of its
+//! parameters, and a [`Register`] is driven one call at a time. A [`DeviceManager`] lists the devices,
 //! and controls how they are used. A state may lie on several, in host memory, and on the ranks of a [`Cluster`].
 //!
 //! ```
@@ -18,8 +19,10 @@ mod counts;
 mod devices;
 mod error;
 mod layers;
+mod noise;
 mod pager;
 mod plan;
+mod prepared;
 mod register;
 mod run;
 mod selftest;
@@ -37,13 +40,15 @@ pub use devices::{
 pub use error::{Error, ErrorKind, Result};
 pub use ketmill_circuit::Error as CircuitError;
 pub use ketmill_circuit::{
-    Circuit, ClassicalRegister, Clbit, Complex64, Condition, Gate, StandardGate, limits,
+    Channel, Circuit, ClassicalRegister, Clbit, Complex64, Condition, Expression, Gate, NoiseModel,
+    Observable, StandardGate, limits,
 };
 pub use ketmill_device::{Backend, DeviceId, DeviceInfo, DeviceKind, Geometry, KernelCounts, MemoryUse};
 pub use ketmill_kernel::Precision;
 pub use pager::{Placement, Share, Traffic};
+pub use prepared::{Gradient, Prepared};
 pub use register::Register;
-pub use run::{Explanation, Method, Run};
+pub use run::{Expectation, Explanation, Method, Run};
 pub use selftest::Check;
 pub use simulator::Simulator;
 pub use state::{InitialState, State, StateFile, Times};

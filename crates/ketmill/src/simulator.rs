@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ketmill_circuit::Circuit;
+use ketmill_circuit::{Circuit, Observable};
 use ketmill_kernel::Precision;
 use rand::TryRng;
 use rand::rngs::SysRng;
@@ -14,7 +14,8 @@ use crate::run::{self, Explanation, Method, Observer, Run, Settings};
 use crate::selftest::Suite;
 use crate::state::Given;
 use crate::{
-    Check, Cluster, DeviceChoice, DeviceManager, Error, ErrorKind, InitialState, Register, Result, State,
+    Check, Cluster, DeviceChoice, DeviceManager, Error, ErrorKind, InitialState, Prepared, Register, Result,
+    State,
 };
 
 const MOST_SHOTS: u64 = 1_000_000_000;
@@ -45,6 +46,8 @@ pub struct Simulator {
     manager: Option<DeviceManager>,
     cluster: Cluster,
     initial: Option<InitialState>,
+    observables: Arc<[Observable]>,
+    variances: bool,
 }
 
 impl Default for Simulator {
@@ -66,6 +69,8 @@ impl Simulator {
             manager: None,
             cluster: Cluster::default(),
             initial: None,
+            observables: Arc::default(),
+            variances: false,
         }
     }
 
@@ -112,9 +117,19 @@ impl Simulator {
     }
 
     /// Whether to return the state before the final measurements in [`Run::state`]. A circuit that has no
-    /// single such state is then an error.
+    /// single such state is then an error. With [`Method::Density`] it is [`Run::density_matrix`] instead, of up to 14 qubits.
     pub fn keep_state(self, keep_state: bool) -> Self {
         Self { keep_state, ..self }
+    }
+
+    /// What to give the [`Run::expectations`] of.
+    pub fn observables(self, observables: impl IntoIterator<Item = Observable>) -> Self {
+        Self { observables: observables.into_iter().collect(), ..self }
+    }
+
+    /// Whether those come with their variances, which take the memory of a second state.
+    pub fn variances(self, variances: bool) -> Self {
+        Self { variances, ..self }
     }
 
     /// Runs a circuit.
@@ -141,8 +156,36 @@ impl Simulator {
     ///
     /// If there is no single such state, and as for [`run`](Self::run).
     pub fn state(&self, circuit: &Circuit) -> Result<State> {
-        let run = self.clone().shots(0).seed(0).keep_state(true).run(circuit)?;
+        self.require_vector("a state")?;
+        let run = self.clone().shots(0).seed(0).observables([]).keep_state(true).run(circuit)?;
         Ok(run.state.expect("it was asked for"))
+    }
+
+    /// The exact mean of an observable before a circuit's final measurements. No shots are drawn, so a mixed state takes a density
+    /// matrix.
+    ///
+    /// # Errors
+    ///
+    /// If the observable has a qubit that the circuit lacks, and as for [`run`](Self::run).
+    pub fn expectation(&self, circuit: &Circuit, observable: &Observable) -> Result<f64> {
+        let simulator = self.clone().shots(0).seed(0).keep_state(false).variances(false);
+        Ok(simulator.observables([observable.clone()]).run(circuit)?.expectations[0].value)
+    }
+
+    /// Readies a circuit for many values of its parameters, with this simulator's devices, precision, method, initial state, shots and seed.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is at fault.
+    pub fn prepare(&self, circuit: &Circuit) -> Result<Prepared> {
+        self.cluster.together(|| Ok(Prepared::new(circuit, self.settings(circuit)?, self.places()?)))
+    }
+
+    fn require_vector(&self, what: &str) -> Result<()> {
+        match self.method {
+            Method::Density => Err(Error::input(format_args!("{what} cannot have the method density"))),
+            _ => Ok(()),
+        }
     }
 
     /// A register of so many qubits, which are zero unless there is an [initial state](Self::initial_state). It has this
@@ -175,6 +218,7 @@ impl Simulator {
         if self.cluster.size() > 1 {
             return Err(Error::input("a register cannot be spread over a cluster"));
         }
+        self.require_vector("a register")?;
         let (places, seed) = (self.places()?, self.seed.map_or_else(fresh_seed, Ok)?);
         self.method.require(&places)?;
         Ok(Register::empty(places, self.manager.clone(), self.precision, self.method, seed))
@@ -234,6 +278,8 @@ impl Simulator {
     fn settings(&self, circuit: &Circuit) -> Result<Settings<'_>> {
         let Self { shots, precision, method, keep_state, .. } = *self;
         check_shots(shots)?;
+        let (observables, variances) = (&*self.observables, self.variances && !self.observables.is_empty());
+        observables.iter().try_for_each(|observable| observable.check(circuit.num_qubits()))?;
         let state = self.initial.as_ref().filter(|_| self.cluster.rank() == 0);
         state.map_or(Ok(()), |state| state.require_qubits(circuit.num_qubits()))?;
         let asked = fingerprint((
@@ -244,6 +290,8 @@ impl Simulator {
             precision,
             method,
             keep_state,
+            variances,
+            Vec::from_iter(observables.iter().map(|observable| observable.terms().len())),
         ));
         let all = self.cluster.meet(
             Topic::Settings,
@@ -253,7 +301,16 @@ impl Simulator {
             return Err(disagreement("have different settings"));
         }
         let initial = (all[0][2] != 0).then_some(Given { qubits: circuit.num_qubits() as u32, state });
-        Ok(Settings { shots, seed: all[0][1], precision, method, keep_state, initial })
+        Ok(Settings {
+            shots,
+            seed: all[0][1],
+            precision,
+            method,
+            keep_state,
+            initial,
+            observables,
+            variances,
+        })
     }
 
     fn devices(&self) -> Result<(DeviceManager, DeviceChoice)> {

@@ -1,6 +1,7 @@
 //! Circuits, and the methods that build them.
 
 mod condition;
+mod inputs;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -11,12 +12,15 @@ use smallvec::SmallVec;
 
 use self::condition::Term;
 pub use self::condition::{ClassicalRegister, Clbit, Condition};
+use self::inputs::{Input, InputPlaces};
 use crate::classical::{Place, Type, Value};
 use crate::error::{Error, Result, bail, count, quoted};
-use crate::gate::{Gate, Qubit};
+use crate::gate::{Gate, Qubit, check_distinct};
 use crate::limits;
 use crate::machine::Machine;
 use crate::machine::program::{Instruction, Program};
+use crate::noise::{Attached, Channel, Noise};
+use crate::parameter::Expression;
 use crate::source::Span;
 
 /// A quantum program: gates, measurements and resets under classical control.
@@ -51,6 +55,13 @@ pub struct Circuit {
     pub(crate) registers: Vec<ClassicalRegister>,
     pub(crate) register_names: HashSet<Arc<str>>,
     pub(crate) has_measurement: bool,
+    /// The parameters, bound or not.
+    pub(crate) inputs: Vec<Input>,
+    input_places: InputPlaces,
+    /// The number of each physical qubit, if it has such.
+    pub(crate) labels: Vec<u32>,
+    pub(crate) noise: Option<Arc<Attached>>,
+    pub(crate) has_channel: bool,
     error: Option<Error>,
 }
 
@@ -63,6 +74,11 @@ impl Circuit {
             registers: Vec::new(),
             register_names: HashSet::new(),
             has_measurement: false,
+            inputs: Vec::new(),
+            input_places: InputPlaces::new(),
+            labels: Vec::new(),
+            noise: None,
+            has_channel: false,
             error: None,
         };
         circuit.attempt(|circuit| circuit.add_qubits(num_qubits));
@@ -97,9 +113,9 @@ impl Circuit {
     ///
     /// # Errors
     ///
-    /// The first bad argument that a method of this circuit was given.
+    /// The first bad argument that a method of this circuit was given, or if a parameter has no value.
     pub fn start(&self) -> Result<Machine<'_>, Error> {
-        self.error.clone().map_or_else(|| Ok(Machine::new(self)), Err)
+        self.start_unless(|_| true)
     }
 
     /// Applies any gate. Its controls come first in `qubits`.
@@ -134,7 +150,7 @@ impl Circuit {
     /// Applies `exp(-iθP/2)` for a Pauli string such as `"XIZ"`, which has a letter for each qubit in turn.
     pub fn pauli_rotation(
         &mut self,
-        theta: f64,
+        theta: impl Into<Expression>,
         paulis: &str,
         qubits: impl IntoIterator<Item = usize>,
     ) -> &mut Self {
@@ -142,8 +158,24 @@ impl Circuit {
     }
 
     /// Multiplies the state by `exp(iγ)`.
-    pub fn global_phase(&mut self, gamma: f64) -> &mut Self {
+    pub fn global_phase(&mut self, gamma: impl Into<Expression>) -> &mut Self {
         self.gphase(gamma)
+    }
+
+    /// Applies a channel, whose lowest index bit is the first qubit.
+    pub fn channel(&mut self, channel: &Channel, qubits: impl IntoIterator<Item = usize>) -> &mut Self {
+        self.attempt(|circuit| {
+            let qubits = qubits.into_iter().take(limits::QUBITS).map(|qubit| circuit.qubit(qubit));
+            let qubits = qubits.collect::<Result<SmallVec<_>>>()?;
+            if qubits.len() != channel.num_qubits() {
+                bail!("the channel acts on {}, not {}", count(channel.num_qubits(), "qubit"), qubits.len());
+            }
+            check_distinct(&qubits)?;
+            qubits.iter().for_each(|qubit| circuit.targeted[qubit.0 as usize] = true);
+            circuit.has_channel = true;
+            circuit.emit([Instruction::Noise(Noise { channel: channel.clone(), qubits })]);
+            Ok(())
+        })
     }
 
     /// Declares a classical register, which becomes a part of each shot's result.

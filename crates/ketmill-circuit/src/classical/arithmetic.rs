@@ -42,6 +42,7 @@ impl Unary {
         match (self, value) {
             (Self::Not, _) => Ok(Value::Bool(!value.truth()?)),
             (Self::Complement, _) => Value::wrap(!value.pattern()?, value.ty().unwrap_or(Type::INT)),
+            (Self::Negate, Value::Symbolic(expression, ty)) => Value::symbolic(-expression, *ty),
             (Self::Negate, Value::Real(real, ty)) => Ok(Value::Real(-real, *ty)),
             (Self::Negate, Value::Complex(complex, ty)) => Ok(Value::Complex(-complex, *ty)),
             (Self::Negate, Value::Word(word, ty @ Type::Angle(_))) => Value::wrap(-word, *ty),
@@ -59,6 +60,9 @@ impl Binary {
             return self.refuse(left, right);
         };
         match (self, left_type, right_type) {
+            _ if [left, right].iter().any(|value| matches!(value, Value::Symbolic(..))) => {
+                self.on_symbols(left, right)
+            }
             (Self::And | Self::Or | Self::Xor, ..) => self.bitwise(left, right),
             (Self::ShiftLeft | Self::ShiftRight, ..) => self.shift(left, left_type, right.index()?),
             (_, Duration, _) | (_, _, Duration) => self.on_durations(left, right),

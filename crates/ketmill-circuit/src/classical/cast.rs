@@ -7,6 +7,7 @@ use num_bigint::{BigInt, Sign};
 use num_complex::Complex64;
 use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
 
+use super::symbolic::NEEDS_VALUE;
 use super::{Bit, Eval, Type, Value};
 use crate::error::bail;
 use crate::gate::Exponent;
@@ -20,6 +21,7 @@ impl Value {
             Self::Bits(bits) if bits.contains(&Bit::known(true)) => Ok(true),
             Self::Real(value, Type::Float { .. }) if !value.is_nan() => Ok(*value != 0.0),
             Self::Bits(_) | Self::Word(..) => Ok(!self.pattern()?.is_zero()),
+            Self::Symbolic(..) => bail!("{NEEDS_VALUE}"),
             _ => bail!("cannot use {} as a condition", self.describe()),
         }
     }
@@ -35,6 +37,7 @@ impl Value {
                 Ok(BigInt::from_bytes_le(Sign::Plus, &bits.chunks(8).map(byte).collect::<Eval<Vec<_>>>()?))
             }
             Self::Word(word, _) => Ok(word.clone()),
+            Self::Symbolic(..) => bail!("{NEEDS_VALUE}"),
             _ => bail!("expected an integer, found {}", self.describe()),
         }
     }
@@ -60,6 +63,7 @@ impl Value {
         match self {
             Self::Real(value, Type::Float { .. }) => Ok(*value),
             Self::Word(word, Type::Angle(width)) => Ok(TAU * real(word) / 2f64.powi(*width as i32)),
+            Self::Symbolic(..) => bail!("{NEEDS_VALUE}"),
             _ if self.is_integer() => Ok(real(&self.pattern()?)),
             _ => bail!("expected a real number, found {}", self.describe()),
         }
@@ -113,6 +117,7 @@ impl Value {
         let Some(from) = self.ty() else { bail!("cannot convert {} to {to}", self.describe()) };
         match (from, to) {
             _ if from == to => Ok(self.clone()),
+            _ if let Self::Symbolic(expression, _) = self => Self::symbolic(expression.clone(), to),
             (_, Type::Complex { single }) => {
                 let Complex64 { re, im } = self.complex()?;
                 Ok(Self::Complex(Complex64::new(round(re, single), round(im, single)), to))

@@ -4,11 +4,12 @@ use num_complex::Complex64;
 
 use super::{Binary, Eval, Type, Value};
 use crate::error::bail;
+use crate::parameter::Formula;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Function {
-    Real(fn(f64) -> f64),
-    RealOrComplex(fn(f64) -> f64, fn(Complex64) -> Complex64),
+    Real(Formula),
+    RealOrComplex(Formula, fn(Complex64) -> Complex64),
     Part(fn(Complex64) -> f64),
     Operator(Binary),
     Popcount,
@@ -18,17 +19,17 @@ pub(crate) enum Function {
 impl Function {
     pub fn from_name(name: &str) -> Option<Self> {
         Some(match name {
-            "sin" => Self::Real(f64::sin),
-            "cos" => Self::Real(f64::cos),
-            "tan" => Self::Real(f64::tan),
-            "arcsin" | "asin" => Self::Real(f64::asin),
-            "arccos" | "acos" => Self::Real(f64::acos),
-            "arctan" | "atan" => Self::Real(f64::atan),
-            "log" | "ln" => Self::Real(f64::ln),
-            "floor" => Self::Real(f64::floor),
-            "ceiling" => Self::Real(f64::ceil),
-            "exp" => Self::RealOrComplex(f64::exp, Complex64::exp),
-            "sqrt" => Self::RealOrComplex(f64::sqrt, Complex64::sqrt),
+            "sin" => Self::Real(Formula::Sin),
+            "cos" => Self::Real(Formula::Cos),
+            "tan" => Self::Real(Formula::Tan),
+            "arcsin" | "asin" => Self::Real(Formula::Asin),
+            "arccos" | "acos" => Self::Real(Formula::Acos),
+            "arctan" | "atan" => Self::Real(Formula::Atan),
+            "log" | "ln" => Self::Real(Formula::Ln),
+            "floor" => Self::Real(Formula::Floor),
+            "ceiling" => Self::Real(Formula::Ceiling),
+            "exp" => Self::RealOrComplex(Formula::Exp, Complex64::exp),
+            "sqrt" => Self::RealOrComplex(Formula::Sqrt, Complex64::sqrt),
             "real" => Self::Part(|z| z.re),
             "imag" => Self::Part(|z| z.im),
             "mod" => Self::Operator(Binary::Remainder),
@@ -49,8 +50,9 @@ impl Function {
             (Self::RealOrComplex(_, function), Value::Complex(z, _)) => {
                 Ok(Value::Complex(function(*z), Type::COMPLEX))
             }
-            (Self::Real(function) | Self::RealOrComplex(function, _), x) => {
-                Ok(Value::float(function(x.real()?)))
+            (Self::Real(formula) | Self::RealOrComplex(formula, _), x) => {
+                let result = formula.of(x.expression()?, 0.0);
+                Ok(result.constant().map_or(Value::Symbolic(result, Type::FLOAT), Value::float))
             }
             (Self::Part(part), z) => Ok(Value::float(part(z.complex()?))),
             (Self::Operator(operator), left) => operator.apply(left, &arguments[1]),

@@ -7,6 +7,7 @@ mod arithmetic;
 mod cast;
 mod function;
 mod place;
+mod symbolic;
 mod value;
 
 pub(crate) use self::arithmetic::{Binary, Unary};

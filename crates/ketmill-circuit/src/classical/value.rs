@@ -10,6 +10,7 @@ use super::{Eval, Place, Stop};
 use crate::error::bail;
 use crate::gate::Qubit;
 use crate::machine::{Outcome, Ticket};
+use crate::parameter::Expression;
 
 /// An [`Outcome`] in one number: 0, 1, or 2 plus a ticket.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -149,6 +150,8 @@ pub(crate) enum Value {
     /// A float, or a duration in nanoseconds. A duration that only hardware knows is NaN.
     Real(f64, Type),
     Complex(Complex64, Type),
+    /// A float or an angle that depends on free parameters.
+    Symbolic(Expression, Type),
     Qubit(Qubit),
     /// An array, a qubit register, a set of indices, or the places that a slice or an alias refers to.
     List(Arc<Vec<Value>>),
@@ -182,7 +185,7 @@ impl Value {
             Self::Bool(_) => Some(Type::Bool),
             Self::Bit(_) => Some(Type::Bit),
             Self::Bits(bits) => Some(Type::Bits(bits.len() as u32)),
-            Self::Word(_, ty) | Self::Real(_, ty) | Self::Complex(_, ty) => Some(*ty),
+            Self::Word(_, ty) | Self::Real(_, ty) | Self::Complex(_, ty) | Self::Symbolic(_, ty) => Some(*ty),
             _ => None,
         }
     }

@@ -180,7 +180,8 @@ impl Arithmetic {
         is_below && flag.is_empty()
     }
 
-    pub(super) fn pow(&self, exponent: i128) -> Self {
+    /// Done so many times, or undone.
+    pub fn pow(&self, exponent: i128) -> Self {
         let with = |action| Self { action, ..self.clone() };
         match self.action {
             Action::Add { modulus } => {

@@ -9,20 +9,27 @@ mod operator;
 mod power;
 mod sequence;
 mod table;
+mod varying;
+
+use std::sync::Arc;
 
 use num_complex::Complex64;
 use smallvec::SmallVec;
 
 pub use self::arithmetic::{Action, Arithmetic};
-use self::matrix::Matrix;
+pub(crate) use self::matrix::Matrix;
 pub(crate) use self::op::check_distinct;
 pub use self::op::{Control, GateOp, Primitive, Qubit};
-use self::operator::{Operator, Pauli};
+use self::operator::Operator;
 pub(crate) use self::power::Exponent;
 pub(crate) use self::sequence::Sequence;
 pub use self::table::StandardGate;
+pub use self::varying::Rotation;
+use self::varying::{Kind, Varying};
 use crate::error::{Error, Result, bail, count, quoted};
 use crate::limits;
+use crate::parameter::Expression;
+use crate::pauli::Pauli;
 
 /// How far `U†U` may be from the identity, in any entry, for a matrix that a user gives.
 const UNITARITY_TOLERANCE: f64 = 1e-8;
@@ -71,6 +78,23 @@ impl Gate {
         Self { controls: SmallVec::from_buf_and_len([true; 16], gate.row().controls), ..uncontrolled }
     }
 
+    /// The same with angles that may have parameters.
+    #[inline]
+    pub fn with_angles(gate: StandardGate, angles: &[Expression]) -> Self {
+        let numbers =
+            SmallVec::<[f64; 4]>::from_iter(angles.iter().map(|angle| angle.constant().unwrap_or(0.0)));
+        Self::standard(gate, &numbers).varying_in(angles, || Kind::Standard(gate))
+    }
+
+    #[inline]
+    fn varying_in(mut self, angles: &[Expression], kind: impl FnOnce() -> Kind) -> Self {
+        if self.operator.is_ok() && angles.iter().any(|angle| angle.constant().is_none()) {
+            self.operator =
+                Ok(Operator::Varying(Arc::new(Varying { kind: kind(), angles: angles.into(), power: 1 })));
+        }
+        self
+    }
+
     /// Any unitary, as a row-major matrix whose lowest index bit is the first qubit.
     ///
     /// It must be unitary to within 1e-8, and is then made unitary to rounding.
@@ -112,18 +136,19 @@ impl Gate {
 
     /// `exp(-iθP/2)` for a string `P` of the letters I, X, Y and Z, whose first letter acts on the
     /// first qubit.
-    pub fn pauli_rotation(theta: f64, paulis: &str) -> Self {
-        let letter = |letter| match letter {
-            'I' => Ok(Pauli::I),
-            'X' => Ok(Pauli::X),
-            'Y' => Ok(Pauli::Y),
-            'Z' => Ok(Pauli::Z),
-            _ => bail!("a Pauli string has the letters I, X, Y and Z, not {}", quoted(letter)),
+    pub fn pauli_rotation(theta: impl Into<Expression>, paulis: &str) -> Self {
+        let (theta, string) = match pauli_string(paulis) {
+            Ok(string) => (theta.into(), string),
+            Err(error) => return Self::failed(error),
         };
-        Self::new(|| {
-            let string = paulis.chars().map(letter).collect::<Result<_>>()?;
-            Ok(Operator::Pauli { string, angle: finite_angle(theta)?, phase: 0.0 })
-        })
+        let fixed = || {
+            Ok(Operator::Pauli {
+                string: string[..].into(),
+                angle: finite_angle(theta.constant().unwrap_or(0.0))?,
+                phase: 0.0,
+            })
+        };
+        Self::new(fixed).varying_in(&[theta], || Kind::Rotation(string))
     }
 
     /// Adds `controls` qubits in front, all of which must be 1 for the gate to act.
@@ -193,4 +218,12 @@ pub(crate) fn finite_angle(angle: f64) -> Result<f64> {
         bail!("an angle must be finite, not {angle}");
     }
     Ok(angle)
+}
+
+pub(crate) fn pauli_string(letters: &str) -> Result<Vec<Pauli>> {
+    let letter = |letter| match Pauli::from_letter(letter) {
+        Some(pauli) => Ok(pauli),
+        None => bail!("a Pauli string has the letters I, X, Y and Z, not {}", quoted(letter)),
+    };
+    letters.chars().map(letter).collect()
 }

@@ -8,9 +8,10 @@ use smallvec::SmallVec;
 
 use super::arithmetic::Arithmetic;
 use super::matrix::Matrix;
-use super::operator::{Operator, Pauli, pauli_eigenvalues};
+use super::operator::{NO_MATRIX, Operator, pauli_eigenvalues};
 use super::table::{Shape, StandardGate};
 use crate::error::{Result, bail};
+use crate::pauli::Pauli;
 
 /// A qubit of a circuit, counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,6 +101,22 @@ impl GateOp {
         }
     }
 
+    /// What a noise model calls it. With added controls, that is the standard gate which has them, if there is one.
+    pub(crate) fn name(&self) -> Option<&'static str> {
+        match self.operator {
+            _ if self.controls.iter().any(|control| !control.value) => None,
+            Operator::Standard { gate, adjoint: false, .. } if self.controls.len() == gate.num_controls() => {
+                Some(gate.name())
+            }
+            Operator::Standard { gate, adjoint: false, .. } => {
+                gate.with_controls(self.controls.len()).map(StandardGate::name)
+            }
+            Operator::Dense(_) if self.controls.is_empty() => Some("unitary"),
+            Operator::Diagonal(_) if self.controls.is_empty() => Some("diagonal"),
+            _ => None,
+        }
+    }
+
     /// The row-major matrix on [`targets`](Self::targets), with its true global phase. The first target
     /// is the lowest index bit. It has `4^n` entries, even for a long Pauli rotation or for arithmetic.
     pub fn matrix(&self) -> Vec<Complex64> {
@@ -136,6 +153,7 @@ impl GateOp {
                 self.lower_pauli(string, pauli_eigenvalues(*angle, *phase), sink)
             }
             Operator::Diagonal(entries) => self.lower_diagonal(entries, sink),
+            Operator::Varying(_) => unreachable!("{NO_MATRIX}"),
             Operator::Dense(matrix) => self.lower_dense(&matrix.entries, sink),
             Operator::Composite(composite) => {
                 for gate in &composite.gates {

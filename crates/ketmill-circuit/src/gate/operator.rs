@@ -12,15 +12,9 @@ use super::matrix::Matrix;
 use super::power::{Exponent, check_qubits};
 use super::sequence::product;
 use super::table::{Angles, Inverse, StandardGate};
+use super::varying::{Kind, Varying};
 use crate::error::Result;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Pauli {
-    I,
-    X,
-    Y,
-    Z,
-}
+use crate::pauli::Pauli;
 
 /// A matrix that is unitary to rounding, in the form that is cheapest to apply.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +34,10 @@ pub(super) enum Operator {
     Dense(Arc<Matrix>),
     Composite(Arc<Composite>),
     Arithmetic(Arc<Arithmetic>),
+    Varying(Arc<Varying>),
 }
+
+pub(super) const NO_MATRIX: &str = "only a trace gives a gate that has a free parameter";
 
 impl Operator {
     pub fn from_matrix(matrix: Matrix) -> Self {
@@ -59,6 +56,10 @@ impl Operator {
             Self::Dense(matrix) => matrix.size.ilog2() as usize,
             Self::Composite(composite) => composite.width,
             Self::Arithmetic(arithmetic) => arithmetic.num_qubits(),
+            Self::Varying(varying) => match &varying.kind {
+                Kind::Standard(gate) => gate.row().targets,
+                Kind::Rotation(string) => string.len(),
+            },
         }
     }
 
@@ -86,6 +87,7 @@ impl Operator {
             }
             Self::Diagonal(entries) => Matrix::from_diagonal(entries),
             Self::Dense(matrix) => Matrix::clone(matrix),
+            Self::Varying(_) => unreachable!("{NO_MATRIX}"),
             Self::Composite(whole) => {
                 product(&whole.gates, &Vec::from_iter((0..whole.width as u32).map(Qubit)))
             }
@@ -118,6 +120,9 @@ impl Operator {
             Self::Dense(ref matrix) => Self::Dense(Arc::new(matrix.adjoint())),
             Self::Composite(ref composite) => Self::Composite(Arc::new(composite.inverse())),
             Self::Arithmetic(ref arithmetic) => Self::Arithmetic(Arc::new(arithmetic.pow(-1))),
+            Self::Varying(ref varying) => {
+                Self::Varying(Arc::new(Varying { power: -varying.power, ..Varying::clone(varying) }))
+            }
         }
     }
 
@@ -140,6 +145,7 @@ impl Operator {
         Ok(match (self, exponent) {
             (_, Exponent::Integer(1)) => self.clone(),
             (_, Exponent::INVERSE) => self.inverse(),
+            (Self::Varying(varying), _) => Self::Varying(Arc::new(varying.pow(exponent)?)),
             (Self::Pauli { string, angle, phase }, _) => {
                 let [plus, minus] =
                     pauli_eigenvalues(*angle, *phase).map(|value| exponent.turns(value).fract());

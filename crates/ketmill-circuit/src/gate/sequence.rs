@@ -34,11 +34,13 @@ impl Sequence {
         if self.len() > 1 {
             let qubits = Vec::from_iter(BTreeSet::from_iter(self.gates.iter().flat_map(GateOp::qubits)));
             spend(self.gates.len())?;
+            let varying = self.gates.iter().find(|gate| gate.is_varying());
             if let Exponent::Integer(k) = exponent {
                 let total = k.unsigned_abs().saturating_mul(self.len() as u128);
                 // A matrix costs 2^n multiplications an amplitude and 8^n to raise, so it must save many gates.
                 let is_wide = qubits.len() > limits::POWER_QUBITS;
-                if is_wide || k.unsigned_abs() <= 1 || total <= 16 << (2 * qubits.len()) {
+                if is_wide || varying.is_some() || k.unsigned_abs() <= 1 || total <= 16 << (2 * qubits.len())
+                {
                     if total > limits::EXPANSION as u128 {
                         bail!("this power expands past the limit of {} gates", limits::EXPANSION);
                     } else if k < 0 {
@@ -48,6 +50,7 @@ impl Sequence {
                     return Ok(Self { repeats: self.repeats * k.unsigned_abs() as usize, ..self });
                 }
             }
+            varying.map(|gate| gate.operator.pow(exponent)).transpose()?;
             power::check_qubits(qubits.len())?;
             spend(self.gates.len().saturating_mul(1 << (2 * qubits.len())))?;
             self = Self::new(vec![self.as_one(&qubits)?]);

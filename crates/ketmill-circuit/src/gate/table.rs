@@ -6,7 +6,7 @@ use num_complex::Complex64;
 
 use super::Gate;
 use super::matrix::Matrix;
-use crate::Circuit;
+use crate::{Circuit, Expression};
 
 /// A gate's angles, padded with zeros.
 pub(crate) type Angles = [f64; 4];
@@ -46,13 +46,22 @@ pub(super) struct Row {
     pub matrix: fn(Angles) -> Matrix,
     pub shape: Shape,
     pub inverse: Inverse,
+    /// If it has angles, the matrix as `exp(-i weight angle P/2)` for each Pauli string `P`, number of an angle and weight in turn.
+    pub rotations: &'static [(&'static str, usize, f64)],
+}
+
+/// The number of an angle that is always one.
+pub(super) const ONE: usize = 4;
+
+const fn first<T>(lists: &[&'static [T]]) -> &'static [T] {
+    if let [first] = lists { first } else { &[] }
 }
 
 macro_rules! gates {
     ($(
         #[doc = $help:literal]
         $variant:ident $name:ident $($alias:literal)* ($($angle:ident),*) [$($control:ident),*; $($target:ident),*]
-            $shape:ident, $inverse:expr, $matrix:expr;
+            $shape:ident, $inverse:expr, $matrix:expr $(=> $rotations:expr)?;
     )*) => {
         /// A row of the gate table.
         ///
@@ -96,6 +105,7 @@ macro_rules! gates {
                 matrix: |[$($angle,)* ..]| $matrix,
                 shape: Shape::$shape,
                 inverse: $inverse,
+                rotations: first(&[$(&$rotations)?]),
             }),*]
         };
 
@@ -103,20 +113,20 @@ macro_rules! gates {
         impl Gate {
             $(
                 #[doc = $help]
-                pub fn $name($($angle: f64),*) -> Self {
-                    Self::standard(StandardGate::$variant, &[$($angle),*])
+                pub fn $name($($angle: impl Into<Expression>),*) -> Self {
+                    Self::with_angles(StandardGate::$variant, &[$($angle.into()),*])
                 }
             )*
         }
 
-        /// Defines a method for each gate of the table, which calls `self.gate` and has its type of result.
+        /// Defines a method for each gate of the table, which calls `self.gate` and has its type of result and of angle.
         #[doc(hidden)]
         #[macro_export]
         macro_rules! gate_methods {
-            ($result:ty) => {
+            ($result:ty, $number:ty) => {
                 $(
                     #[doc = $help]
-                    pub fn $name(&mut self $(, $angle: f64)* $(, $control: usize)* $(, $target: usize)*) -> $result {
+                    pub fn $name(&mut self $(, $angle: $number)* $(, $control: usize)* $(, $target: usize)*) -> $result {
                         self.gate(Gate::$name($($angle),*), [$($control,)* $($target),*])
                     }
                 )*
@@ -125,10 +135,10 @@ macro_rules! gates {
     };
 }
 
-// Variant, name, aliases, (angles), [controls; targets], shape, inverse, matrix on the targets.
+// Variant, name, aliases, (angles), [controls; targets], shape, inverse, matrix on the targets => rotations.
 gates! {
     /// Global phase `exp(iγ)`.
-    GlobalPhase gphase (gamma) [;] Diagonal, Rotation, diagonal([cis(gamma)]);
+    GlobalPhase gphase (gamma) [;] Diagonal, Rotation, diagonal([cis(gamma)]) => [("", 0, -2.0)];
     /// Identity.
     Id id () [; qubit] Diagonal, Itself, phase(L);
     /// Identity that stands for an idle time.
@@ -154,25 +164,30 @@ gates! {
     /// Inverse of SX.
     Sxdg sxdg () [; qubit] Dense, Row(Sx), sx().adjoint();
     /// `exp(-iθX/2)`.
-    Rx rx (theta) [; qubit] Dense, Rotation, r(theta, L);
+    Rx rx (theta) [; qubit] Dense, Rotation, r(theta, L) => [("X", 0, 1.0)];
     /// `exp(-iθY/2)`.
-    Ry ry (theta) [; qubit] Dense, Rotation, r(theta, I);
+    Ry ry (theta) [; qubit] Dense, Rotation, r(theta, I) => [("Y", 0, 1.0)];
     /// `exp(-iθZ/2)`.
-    Rz rz (theta) [; qubit] Diagonal, Rotation, rz(theta);
+    Rz rz (theta) [; qubit] Diagonal, Rotation, rz(theta) => [("Z", 0, 1.0)];
     /// `exp(-iθ(X cos φ + Y sin φ)/2)`.
-    R r (theta, phi) [; qubit] Dense, Rotation, r(theta, cis(phi));
+    R r (theta, phi) [; qubit] Dense, Rotation, r(theta, cis(phi))
+        => [("Z", 1, -1.0), ("X", 0, 1.0), ("Z", 1, 1.0)];
     /// Phase `diag(1, exp(iλ))`.
-    P p "phase" "u1" (lambda) [; qubit] Diagonal, Rotation, phase(cis(lambda));
+    P p "phase" "u1" (lambda) [; qubit] Diagonal, Rotation, phase(cis(lambda)) => PHASE;
     /// `u(π/2, φ, λ)`.
-    U2 u2 (phi, lambda) [; qubit] Dense, Adjoint, u(FRAC_PI_2, phi, lambda);
+    U2 u2 (phi, lambda) [; qubit] Dense, Adjoint, u(FRAC_PI_2, phi, lambda)
+        => [("Z", 1, 1.0), ("Y", ONE, FRAC_PI_2), ("Z", 0, 1.0), ("", 0, -1.0), ("", 1, -1.0)];
     /// Euler rotation `p(φ) ry(θ) p(λ)`, which is Qiskit's `UGate`.
-    U u "u3" "U" (theta, phi, lambda) [; qubit] Dense, With(undo_euler), u(theta, phi, lambda);
+    U u "u3" "U" (theta, phi, lambda) [; qubit] Dense, With(undo_euler), u(theta, phi, lambda) => EULER;
     /// OpenQASM 3's `U`: `exp(iθ/2) u(θ, φ, λ)`.
-    UOq3 u_oq3 (theta, phi, lambda) [; qubit] Dense, With(undo_euler), u(theta, phi, lambda).scaled(cis(theta / 2.0));
+    UOq3 u_oq3 (theta, phi, lambda) [; qubit] Dense, With(undo_euler), u(theta, phi, lambda).scaled(cis(theta / 2.0))
+        => [EULER[0], EULER[1], EULER[2], EULER[3], EULER[4], ("", 0, -1.0)];
     /// OpenQASM 3's `u2`: `rz(φ) ry(π/2) rz(λ)`.
-    U2Oq3 u2_oq3 (phi, lambda) [; qubit] Dense, Adjoint, zyz(FRAC_PI_2, phi, lambda);
+    U2Oq3 u2_oq3 (phi, lambda) [; qubit] Dense, Adjoint, zyz(FRAC_PI_2, phi, lambda)
+        => [("Z", 1, 1.0), ("Y", ONE, FRAC_PI_2), ("Z", 0, 1.0)];
     /// OpenQASM 3's `u3`: `rz(φ) ry(θ) rz(λ)`.
-    U3Oq3 u3_oq3 (theta, phi, lambda) [; qubit] Dense, With(undo_euler), zyz(theta, phi, lambda);
+    U3Oq3 u3_oq3 (theta, phi, lambda) [; qubit] Dense, With(undo_euler), zyz(theta, phi, lambda)
+        => [EULER[0], EULER[1], EULER[2]];
 
     /// Controlled X.
     Cx cx "CX" "cnot" () [control; target] Dense, Itself, x();
@@ -189,17 +204,18 @@ gates! {
     /// Controlled SX.
     Csx csx () [control; target] Dense, Adjoint, sx();
     /// Controlled `rx(θ)`.
-    Crx crx (theta) [control; target] Dense, Rotation, r(theta, L);
+    Crx crx (theta) [control; target] Dense, Rotation, r(theta, L) => [("X", 0, 1.0)];
     /// Controlled `ry(θ)`.
-    Cry cry (theta) [control; target] Dense, Rotation, r(theta, I);
+    Cry cry (theta) [control; target] Dense, Rotation, r(theta, I) => [("Y", 0, 1.0)];
     /// Controlled `rz(θ)`.
-    Crz crz (theta) [control; target] Diagonal, Rotation, rz(theta);
+    Crz crz (theta) [control; target] Diagonal, Rotation, rz(theta) => [("Z", 0, 1.0)];
     /// Controlled `p(λ)`.
-    Cp cp "cphase" "cu1" (lambda) [control; target] Diagonal, Rotation, phase(cis(lambda));
+    Cp cp "cphase" "cu1" (lambda) [control; target] Diagonal, Rotation, phase(cis(lambda)) => PHASE;
     /// Controlled `u(θ, φ, λ)`.
-    Cu3 cu3 (theta, phi, lambda) [control; target] Dense, With(undo_euler), u(theta, phi, lambda);
+    Cu3 cu3 (theta, phi, lambda) [control; target] Dense, With(undo_euler), u(theta, phi, lambda) => EULER;
     /// Controlled `exp(iγ) u(θ, φ, λ)`.
-    Cu cu (theta, phi, lambda, gamma) [control; target] Dense, With(undo_euler), u(theta, phi, lambda).scaled(cis(gamma));
+    Cu cu (theta, phi, lambda, gamma) [control; target] Dense, With(undo_euler), u(theta, phi, lambda).scaled(cis(gamma))
+        => [EULER[0], EULER[1], EULER[2], EULER[3], EULER[4], ("", 3, -2.0)];
 
     /// Exchanges two qubits.
     Swap swap () [; a, b] Swap, Itself, on_pair([1, 2], x());
@@ -211,20 +227,25 @@ gates! {
     Ecr ecr () [; a, b] Dense, Itself,
         Matrix::from_rows([[O, L, O, I], [L, O, -I, O], [O, I, O, L], [-I, O, L, O]]).scaled(FRAC_1_SQRT_2);
     /// `exp(-iθXX/2)`.
-    Rxx rxx (theta) [; a, b] Dense, Rotation, on_pairs([0, 3], r(theta, L), [1, 2], r(theta, L));
+    Rxx rxx (theta) [; a, b] Dense, Rotation, on_pairs([0, 3], r(theta, L), [1, 2], r(theta, L))
+        => [("XX", 0, 1.0)];
     /// `exp(-iθYY/2)`.
-    Ryy ryy (theta) [; a, b] Dense, Rotation, on_pairs([0, 3], r(-theta, L), [1, 2], r(theta, L));
+    Ryy ryy (theta) [; a, b] Dense, Rotation, on_pairs([0, 3], r(-theta, L), [1, 2], r(theta, L))
+        => [("YY", 0, 1.0)];
     /// `exp(-iθZZ/2)`.
-    Rzz rzz (theta) [; a, b] Diagonal, Rotation, select(rz(theta), rz(-theta));
+    Rzz rzz (theta) [; a, b] Diagonal, Rotation, select(rz(theta), rz(-theta)) => [("ZZ", 0, 1.0)];
     /// `exp(-iθZX/2)`, with Z on the first qubit.
-    Rzx rzx (theta) [; a, b] Dense, Rotation, select(r(theta, L), r(-theta, L));
+    Rzx rzx (theta) [; a, b] Dense, Rotation, select(r(theta, L), r(-theta, L)) => [("ZX", 0, 1.0)];
     /// `r(θ, β)` between the states in which only the first and only the second qubit is 1.
-    XxPlusYy xx_plus_yy (theta, beta) [; a, b] Dense, Rotation, on_pair([1, 2], r(theta, cis(beta)));
+    XxPlusYy xx_plus_yy (theta, beta) [; a, b] Dense, Rotation, on_pair([1, 2], r(theta, cis(beta)))
+        => [("IZ", 1, -1.0), ("XX", 0, 0.5), ("YY", 0, 0.5), ("IZ", 1, 1.0)];
     /// `r(θ, β)` between the states 00 and 11.
-    XxMinusYy xx_minus_yy (theta, beta) [; a, b] Dense, Rotation, on_pair([0, 3], r(theta, cis(beta)));
+    XxMinusYy xx_minus_yy (theta, beta) [; a, b] Dense, Rotation, on_pair([0, 3], r(theta, cis(beta)))
+        => [("IZ", 1, -1.0), ("XX", 0, 0.5), ("YY", 0, -0.5), ("IZ", 1, 1.0)];
     /// Cirq's fermionic simulation gate: `exp(-iθ(XX + YY)/2)` with a factor `exp(-iφ)` on the state 11.
     Fsim fsim (theta, phi) [; a, b] Dense, With(|angles| angles.map(|angle| -angle)),
-        on_pairs([0, 3], phase(cis(-phi)), [1, 2], turn(theta, L));
+        on_pairs([0, 3], phase(cis(-phi)), [1, 2], turn(theta, L))
+        => [("XX", 0, 1.0), ("YY", 0, 1.0), ("", 1, 0.5), ("Z", 1, -0.5), ("IZ", 1, -0.5), ("ZZ", 1, 0.5)];
 
     /// Toffoli: X with two controls.
     Ccx ccx () [control1, control2; target] Dense, Itself, x();
@@ -246,12 +267,21 @@ gates! {
 
 /// The gates of the table. Angles come first, then controls, then targets.
 impl Circuit {
-    gate_methods!(&mut Self);
+    gate_methods!(&mut Self, impl Into<Expression>);
 }
 
 impl StandardGate {
     pub(super) fn row(self) -> &'static Row {
         &TABLE[self as usize]
+    }
+
+    /// The row that is this one with so many controls in all.
+    pub(super) fn with_controls(self, controls: usize) -> Option<Self> {
+        let sample = |gate: Self| (gate.num_angles(), (gate.row().matrix)([0.3, 0.5, 0.7, 1.1]));
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|&other| other.num_controls() == controls && sample(other) == sample(self))
     }
 
     /// The name, in OpenQASM and as a method of [`Gate`] and [`Circuit`].
@@ -284,6 +314,10 @@ impl StandardGate {
         self.row().controls + self.row().targets
     }
 }
+
+const PHASE: [(&str, usize, f64); 2] = [("Z", 0, 1.0), ("", 0, -1.0)];
+const EULER: [(&str, usize, f64); 5] =
+    [("Z", 2, 1.0), ("Y", 0, 1.0), ("Z", 1, 1.0), ("", 1, -1.0), ("", 2, -1.0)];
 
 const O: Complex64 = Complex64::ZERO;
 const L: Complex64 = Complex64::ONE;

@@ -9,10 +9,12 @@ use std::sync::Arc;
 
 use super::program::{Application, Callee};
 use super::{Machine, Step};
-use crate::classical::{Eval, Value, check_weight};
+use crate::classical::{Eval, Type, Value, check_weight};
 use crate::error::bail;
 use crate::gate::{Control, Exponent, GateOp, Sequence, check_distinct};
 use crate::limits;
+use crate::noise::Noise;
+use crate::parameter::Expression;
 
 #[derive(Clone, Debug)]
 pub(super) struct Frame {
@@ -25,6 +27,15 @@ pub(super) struct Frame {
     /// How many controls the caller had.
     outer_controls: usize,
     modified: Option<Box<Modified>>,
+    /// If the noise model names the gate, its noise.
+    noise: Option<Option<Noise>>,
+}
+
+impl Frame {
+    /// Where the caller goes on.
+    pub fn caller(&self) -> usize {
+        self.resume.0
+    }
 }
 
 /// What is to be done with the gates that a call records.
@@ -81,7 +92,16 @@ impl<'c> Machine<'c> {
             frame.modified = Some(Box::new(Modified { exponents: arguments.exponents, controls }));
             self.recordings.push(Vec::new());
         }
-        self.memory.extend(arguments.angles.iter().copied().map(Value::float));
+        if self.controls.is_empty()
+            && self.recordings.is_empty()
+            && let Some(name) = &self.program().routines[routine].gate
+            && let Some(noise) = self.noise.take_if(|noise| noise.names(name))
+        {
+            frame.noise = Some(noise.after(name, targets.iter().copied())?);
+        }
+        let value =
+            |angle: Expression| angle.constant().map_or(Value::Symbolic(angle, Type::FLOAT), Value::float);
+        self.memory.extend(arguments.angles.into_iter().map(value));
         self.memory.extend(targets.iter().copied().map(Value::Qubit));
         self.enter(routine, frame)
     }
@@ -106,6 +126,7 @@ impl<'c> Machine<'c> {
             resume,
             outer_controls: self.controls.len(),
             modified: None,
+            noise: None,
         })
     }
 
@@ -129,13 +150,18 @@ impl<'c> Machine<'c> {
             self.replay = Some(Replay { gates: Arc::new(gates), controls: modified.controls, position: 0 });
         }
         self.controls.truncate(frame.outer_controls);
-        Ok(None)
+        let Some(noise) = frame.noise else { return Ok(None) };
+        self.noise = self.circuit.noise.as_deref();
+        Ok(noise.map(Step::Noise))
     }
 
     /// Hands a gate to the simulator, or to the innermost recording.
     pub(super) fn emit(&mut self, gate: Cow<'c, GateOp>) -> Eval<Option<Step<'c>>> {
         self.spend(gate.controls().len())?;
         if self.recordings.is_empty() {
+            if let Some(noise) = self.noise {
+                self.due = noise.after_gate(&gate)?;
+            }
             return Ok(Some(Step::Gate(gate)));
         }
         let innermost = self.recordings.len() - 1;

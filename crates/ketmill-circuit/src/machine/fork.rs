@@ -4,6 +4,7 @@ use super::program::{Callee, Instruction};
 use super::{Machine, Step, Ticket};
 use crate::classical::Stop;
 use crate::gate::GateOp;
+use crate::noise::Noise;
 
 /// A condition on eight bits has this many.
 const MOST_PATHS: usize = 256;
@@ -15,6 +16,8 @@ pub struct Guarded {
     pub when: Vec<(Ticket, bool)>,
     /// The gates, in order.
     pub gates: Vec<GateOp>,
+    /// The channels among them, in order.
+    pub noise: Vec<Noise>,
 }
 
 /// Whether an instruction writes no variable, makes no call and goes forward.
@@ -23,7 +26,16 @@ fn is_plain(instruction: &Instruction, address: usize) -> bool {
         Apply, Compute, Duplicate, Exchange, Gate, Jump, JumpIf, Load, Pop, Push, Read, Refer,
     };
     match instruction {
-        Gate(_) | Push(_) | Pop | Duplicate | Exchange | Compute(_) | Load(_) | Refer(_) | Read => true,
+        Gate(_)
+        | Instruction::Noise(_)
+        | Push(_)
+        | Pop
+        | Duplicate
+        | Exchange
+        | Compute(_)
+        | Load(_)
+        | Refer(_)
+        | Read => true,
         Apply(application) => matches!(application.callee, Callee::Standard(_)),
         Jump(to) | JumpIf(_, to) => *to > address,
         _ => false,
@@ -51,7 +63,11 @@ impl Machine<'_> {
             let instruction = self.program().code.get(counter).filter(|&next| is_plain(next, counter))?;
             let (count, (machine, guarded)) = (paths.len(), &mut paths[last]);
             match machine.execute(instruction) {
-                Ok(Some(Step::Gate(gate))) => guarded.gates.push(gate.into_owned()),
+                Ok(Some(Step::Gate(gate))) => {
+                    guarded.gates.push(gate.into_owned());
+                    guarded.noise.extend(machine.due.take());
+                }
+                Ok(Some(Step::Noise(noise))) => guarded.noise.push(noise),
                 Ok(None) => {}
                 Err(Stop::Need(ticket)) if count < MOST_PATHS => {
                     let mut other = (machine.clone(), guarded.clone());

@@ -16,6 +16,7 @@ use self::program::{Instruction, Program, Slot};
 use crate::classical::{self, Bit, Eval, Place, Stop, Value};
 use crate::error::{Error, Result, bail};
 use crate::gate::{Control, GateOp, Qubit};
+use crate::noise::{Attached, Noise};
 use crate::{Circuit, limits};
 
 /// Names a measurement whose outcome is not decided yet. The simulator chooses it, below `2^31`, and may
@@ -41,6 +42,8 @@ pub enum Step<'c> {
     Measure(Qubit),
     /// Put a qubit in the state 0.
     Reset(Qubit),
+    /// Apply a channel. Only a circuit that [has noise](Circuit::has_noise) asks for this.
+    Noise(Noise),
     /// Decide a measurement, and answer with [`Machine::resolve`].
     Need(Ticket),
     /// The circuit has ended. Every later step says so again.
@@ -73,6 +76,10 @@ pub struct Machine<'c> {
     steps: usize,
     /// The address of the instruction that gave the last step.
     stepped: usize,
+    /// The noise of the last step.
+    due: Option<Noise>,
+    /// The circuit's, except within a gate that has noise as a whole.
+    noise: Option<&'c Attached>,
 }
 
 impl<'c> Machine<'c> {
@@ -91,6 +98,8 @@ impl<'c> Machine<'c> {
             while_iterations: 0,
             steps: 0,
             stepped: 0,
+            due: None,
+            noise: circuit.noise.as_deref(),
         }
     }
 
@@ -105,6 +114,9 @@ impl<'c> Machine<'c> {
     ///
     /// If a [`Step::Measure`] was not answered with exactly one [`record`](Self::record).
     pub fn step(&mut self) -> Result<Step<'c>, Error> {
+        if let Some(noise) = self.due.take() {
+            return Ok(Step::Noise(noise));
+        }
         let program = self.program();
         while let Some(instruction) = program.code.get(self.counter) {
             self.stepped = self.counter;
@@ -118,6 +130,11 @@ impl<'c> Machine<'c> {
             }
         }
         Ok(Step::Done)
+    }
+
+    /// A number that tends to grow as it goes through the circuit.
+    pub fn position(&self) -> usize {
+        self.frames.first().map_or(self.counter, Frame::caller)
     }
 
     /// An error at the place in the source of the last step, for a simulator that cannot take that.
@@ -185,9 +202,17 @@ impl<'c> Machine<'c> {
                 self.measured.clear();
             }
             Instruction::Reset => match self.next_qubit()? {
-                Some(qubit) => return Ok(Some(Step::Reset(qubit))),
+                Some(qubit) => {
+                    self.due =
+                        self.noise.map_or(Ok(None), |noise| noise.after("reset", [qubit].into_iter()))?;
+                    return Ok(Some(Step::Reset(qubit)));
+                }
                 None => self.stack.truncate(top),
             },
+            Instruction::Noise(ref noise) => {
+                self.counter += 1;
+                return Ok(Some(Step::Noise(noise.clone())));
+            }
 
             Instruction::Push(ref value) => self.push(value.clone())?,
             Instruction::Pop => self.stack.truncate(top),

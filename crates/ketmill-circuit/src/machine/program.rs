@@ -7,6 +7,8 @@ use smallvec::SmallVec;
 use crate::classical::{Eval, Operation, Value, check_weight};
 use crate::error::{Error, Result, bail};
 use crate::gate::{Exponent, Gate, GateOp, Qubit, StandardGate, finite_angle};
+use crate::noise::Noise;
+use crate::parameter::Expression;
 use crate::source::{Sources, Span};
 
 #[derive(Clone, Debug, Default)]
@@ -32,6 +34,8 @@ pub(crate) struct Routine {
     pub locals: usize,
     /// The bytes that the local variables take.
     pub weight: usize,
+    /// The name, if it is a gate's.
+    pub gate: Option<Box<str>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +55,7 @@ pub(crate) enum Instruction {
     Measure,
     /// A qubit or a register.
     Reset,
+    Noise(Noise),
 
     Push(Value),
     Pop,
@@ -118,7 +123,7 @@ pub(crate) struct Application {
 pub(crate) struct Arguments {
     /// Innermost first, as they apply.
     pub exponents: Vec<Exponent>,
-    pub angles: SmallVec<[f64; 4]>,
+    pub angles: SmallVec<[Expression; 4]>,
     pub qubits: SmallVec<[Qubit; 8]>,
 }
 
@@ -152,7 +157,9 @@ impl Application {
             arguments.exponents.push(written.map_or(Ok(Exponent::INVERSE), Value::exponent)?);
         }
         for angle in angles {
-            arguments.angles.push(finite_angle(angle.real()?)?);
+            let angle = angle.expression()?;
+            angle.constant().map(finite_angle).transpose()?;
+            arguments.angles.push(angle);
         }
         for qubit in qubits {
             arguments.qubits.push(qubit.qubit(lane)?);
@@ -161,7 +168,7 @@ impl Application {
     }
 
     pub fn standard(&self, gate: StandardGate, arguments: &Arguments) -> Result<GateOp> {
-        let gate = Gate::standard(gate, &arguments.angles).controlled_on(self.controls.iter().copied());
+        let gate = Gate::with_angles(gate, &arguments.angles).controlled_on(self.controls.iter().copied());
         arguments.exponents.iter().fold(gate, |gate, &exponent| gate.raised(exponent)).on(&arguments.qubits)
     }
 }

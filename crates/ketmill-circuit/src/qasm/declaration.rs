@@ -7,7 +7,7 @@ use super::lexer::{Kind, Token};
 use super::literal::UNKNOWN_DURATION;
 use super::parser::{Parser, fail};
 use super::unit::{Class, Context, Storage};
-use crate::classical::{Operation, Type, Value, check_weight};
+use crate::classical::{Operation, Place, Type, Value, check_weight};
 use crate::error::Result;
 use crate::gate::Qubit;
 use crate::machine::program::{Instruction, Slot};
@@ -186,6 +186,16 @@ impl<'a> Parser<'a> {
             self.emit(Instruction::Write, self.since(first));
         }
         self.declare(name, Class::Place { writable: true }, Storage::Variable(slot))
+    }
+
+    pub fn input_declaration(&mut self) -> Result<()> {
+        let first = self.advance().span;
+        let initial = if self.keyword() == "array" { self.zero_array()? } else { self.scalar_type()?.zero() };
+        let (name, address) = (self.name()?, self.program().globals.len());
+        let slot = self.slot(initial, self.since(first))?;
+        self.declare(name, Class::Place { writable: true }, Storage::Variable(slot))?;
+        let declared = self.unit.circuit.declare_input(name.text, Place::variable(address));
+        self.check(declared, self.since(first))
     }
 
     pub fn constant_declaration(&mut self) -> Result<()> {

@@ -39,8 +39,12 @@ impl<'a> Parser<'a> {
     pub fn gate_definition(&mut self) -> Result<()> {
         let name = self.new_callable()?;
         let (signature, arguments) = self.gate_header(b'{')?;
-        let action = Action::Apply(Callee::Defined(self.program().routines.len()));
-        let size = self.routine(Context::Gate, arguments, Instruction::Return)?;
+        let routine = self.program().routines.len();
+        let (action, size) = (
+            Action::Apply(Callee::Defined(routine)),
+            self.routine(Context::Gate, arguments, Instruction::Return)?,
+        );
+        self.program().routines[routine].gate = Some(name.text.into());
         self.unit
             .callables
             .insert(name.text.into(), Callable::Gate(GateSignature { action, size, ..signature }));

@@ -52,7 +52,9 @@ impl Parser<'_> {
         }
         let (keyword, span) = (self.keyword(), self.token.span);
         match keyword {
-            "include" | "qubit" | "qreg" | "gate" | "opaque" | "def" | "output" if !self.is_global() => {
+            "include" | "qubit" | "qreg" | "gate" | "opaque" | "def" | "input" | "output"
+                if !self.is_global() =>
+            {
                 fail!(self, span, "`{keyword}` is allowed only at the top level of a program")
             }
             // Qiskit defines `initialize` with resets. Version 2 has no modifiers, so they mean one thing.
@@ -66,7 +68,6 @@ impl Parser<'_> {
             "extern" => {
                 fail!(self, span, "`extern` is not supported: write the function in OpenQASM with `def`")
             }
-            "input" => fail!(self, span, "`input` is not supported: declare the variable with a value"),
 
             "pragma" | "#pragma" => return self.pragma(),
             "include" => return self.include(),
@@ -85,6 +86,7 @@ impl Parser<'_> {
 
             "qubit" | "qreg" => self.qubit_declaration()?,
             "const" => self.constant_declaration()?,
+            "input" => self.input_declaration()?,
             "let" => self.alias()?,
             "creg" | "output" | "array" => self.variable_declaration()?,
             "opaque" => self.opaque_declaration()?,

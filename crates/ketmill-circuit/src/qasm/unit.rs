@@ -214,6 +214,7 @@ impl Unit {
             sorted[provisional.0 as usize] = Qubit(rank);
         }
         let circuit = &mut self.circuit;
+        circuit.labels = self.physical.keys().copied().collect();
         circuit.targeted = self.physical.values().map(|qubit| circuit.targeted[qubit.0 as usize]).collect();
         for instruction in &mut circuit.program.code {
             match instruction {

@@ -40,6 +40,7 @@ pub fn count_gates(circuit: &Circuit) -> Result<usize, Error> {
     let (mut machine, mut gates) = (circuit.start()?, 0);
     loop {
         match machine.step()? {
+            Step::Noise(_) => unreachable!("these circuits have none"),
             Step::Done => return Ok(gates),
             Step::Gate(_) => gates += 1,
             Step::Measure(_) => machine.record(Outcome::Known(true)),

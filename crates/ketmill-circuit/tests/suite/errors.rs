@@ -84,7 +84,7 @@ fn what_is_not_supported_is_refused_by_name() {
         "defcal x $0 { play(drive, gaussian(1.0, 160dt, 40dt)); }",
         "cal { extern port d0; }",
         "extern decode(bit[2]) -> int;",
-        "input float theta;",
+        "input complex z;",
         "float[128] wide;",
         "h $0;",
         "#pragma braket noise bit_flip(0.1) q[0]",

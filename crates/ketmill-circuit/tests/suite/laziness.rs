@@ -15,6 +15,7 @@ fn run(statements: &str) -> (Vec<u32>, Vec<Outcome>) {
                 needed.push(ticket.0);
                 machine.resolve(ticket, true);
             }
+            Step::Noise(_) => unreachable!("these circuits have none"),
             Step::Done => return (needed, machine.outputs()),
             Step::Gate(_) | Step::Reset(_) => {}
         }

@@ -47,10 +47,14 @@ fn run(bytes: &[u8]) -> Result<(), Error> {
             Step::Measure(qubit) => machine.record(Outcome::Later(Ticket(qubit.0 % 64))),
             Step::Need(ticket) => machine.resolve(ticket, turn % 2 == 0),
             Step::Reset(_) => {}
+            Step::Noise(_) => unreachable!("these circuits have none"),
             Step::Done => break,
         }
     }
-    assert_eq!(machine.outputs().len(), circuit.registers().iter().map(|register| register.len()).sum());
+    assert_eq!(
+        machine.outputs().len(),
+        circuit.registers().iter().map(|register| register.len()).sum::<usize>()
+    );
     Ok(())
 }
 

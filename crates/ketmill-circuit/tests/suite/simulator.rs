@@ -55,6 +55,7 @@ impl Branch<'_> {
         loop {
             let step = self.pending.take().map_or_else(|| self.machine.step(), Ok)?;
             let split = match &step {
+                Step::Noise(_) => unreachable!("these circuits have none"),
                 Step::Done => return Ok(None),
                 Step::Need(ticket) => return Ok(Some(ticket.0)),
                 Step::Reset(qubit) => Some(qubit),

@@ -3,11 +3,11 @@
 //! Everything here is inlined into one function per instruction set, which is what lets it use them.
 
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
-use ketmill_kernel::{Coefficient, Condition, Factor, Mix, Pattern, Term, ones};
+use ketmill_kernel::{Coefficient, Condition, Factor, Mix, Pattern, Term};
 use num_complex::Complex64;
 
-use super::lanes::{Accepted, Lanes, Vector, WITH_BIT};
-use super::program::{Action, Lean, Sweep, Walk};
+use super::lanes::{Accepted, Lanes, Vector};
+use super::program::{Action, Lean, Probes, Sweep, Walk};
 use super::storage::Real;
 
 /// A block, and what its operations need to know.
@@ -23,6 +23,8 @@ pub struct Block<'a, S: Simd, T: Real> {
     pub address: u64,
     /// The number of the thread in the first lane.
     pub thread: u64,
+    /// For each probe, the sums of each lane over the tile so far.
+    pub sums: &'a mut [Vector<S, T>],
 }
 
 impl<S: Simd, T: Real> Block<'_, S, T> {
@@ -35,6 +37,9 @@ impl<S: Simd, T: Real> Block<'_, S, T> {
             Action::Rotate { partner, factor, tangent } => {
                 self.rotate(walk, partner, self.factor(factor), tangent)
             }
+            Action::Turn { partner, factor, shears } => self.turn(walk, partner, self.factor(factor), shears),
+            Action::Weigh { probes, sign } => self.weigh(walk, probes, sign),
+            Action::Current { partner, probes } => self.current(walk, partner, probes),
             Action::Scale(factor) => self.scale(walk, self.factor(factor)),
             Action::Parity { when, inverted, factor } => {
                 self.scale(walk, self.parity(when, inverted, factor))
@@ -130,10 +135,13 @@ impl<S: Simd, T: Real> Block<'_, S, T> {
     /// The lanes that fail an odd number of tests, or an even one if `inverted`, as a bit for each.
     #[inline(always)]
     fn odd_lanes(&self, when: Condition, inverted: bool) -> u64 {
-        let first = when.address.fails_oddly(self.address) ^ when.thread.fails_oddly(self.thread) ^ inverted;
-        let differing =
-            ones(when.thread.mask & Lanes::<S, T>::MASK).fold(0, |lanes, bit| lanes ^ WITH_BIT[bit as usize]);
-        (if first { !differing } else { differing }) & ((1 << Vector::<S, T>::LEN) - 1)
+        Lanes::<S, T>::odd(when.thread.mask, self.is_odd(when) ^ inverted)
+    }
+
+    /// Whether the first lane fails an odd number of tests.
+    #[inline(always)]
+    fn is_odd(&self, when: Condition) -> bool {
+        when.address.fails_oddly(self.address) ^ when.thread.fails_oddly(self.thread)
     }
 
     /// As [`Self::factor`], for a factor on a parity.
@@ -224,6 +232,91 @@ impl<S: Simd, T: Real> Block<'_, S, T> {
     }
 
     #[inline(always)]
+    fn turn(&mut self, walk: &Walk, partner: usize, factor: Option<Lanes<S, T>>, shears: Coefficient) {
+        let shears = self.coefficient(shears, 0);
+        if shears == Complex64::ZERO && factor.is_none() {
+            return;
+        }
+        let Lanes { re: tangent, im: sine } = Lanes::<S, T>::splat(self.simd, shears);
+        let factor = factor.unwrap_or(Lanes::splat(self.simd, Complex64::ONE));
+        self.sweep(
+            walk,
+            [0, partner],
+            #[inline(always)]
+            |[zero, one]| {
+                let one = one.times(factor);
+                let zero = one.scaled_plus(-tangent, zero);
+                let one = zero.scaled_plus(sine, one);
+                [one.scaled_plus(-tangent, zero), one]
+            },
+        );
+    }
+
+    /// Sums the two products that each place of a walk gives, with its register and that at `partner` from it.
+    #[inline(always)]
+    fn sum(
+        &self,
+        walk: &Walk,
+        partner: usize,
+        products: impl Fn(Lanes<S, T>, Lanes<S, T>) -> [[Vector<S, T>; 2]; 2],
+    ) -> Vector<S, T> {
+        let (tile, mut sums) = (self.tile, [Lanes::<S, T>::splat(self.simd, Complex64::ZERO).re; 8]);
+        walk.visit_fours(
+            self.base,
+            #[inline(always)]
+            |chain, place| {
+                // SAFETY: as in `sweep`.
+                let [first, second] =
+                    unsafe { products(tile.byte_add(place).read(), tile.byte_add(place ^ partner).read()) };
+                sums[2 * chain] = first[0].mul_add(first[1], sums[2 * chain]);
+                sums[2 * chain + 1] = second[0].mul_add(second[1], sums[2 * chain + 1]);
+            },
+        );
+        ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
+    }
+
+    #[inline(always)]
+    fn weigh(&mut self, walk: &Walk, probes: Probes, sign: Option<bool>) {
+        if sign.is_none() && !probes.tests.iter().any(|&when| self.may_meet(when)) {
+            return;
+        }
+        let sum = self.sum(
+            walk,
+            0,
+            #[inline(always)]
+            |z, _| [[z.re, z.re], [z.im, z.im]],
+        );
+        let Some(inverted) = sign else { return self.probe(probes, sum) };
+        let signs = Lanes::<S, T>::signs(
+            self.simd,
+            probes.tests[0].thread.mask,
+            self.is_odd(probes.tests[0]) ^ inverted,
+        );
+        self.sums[probes.first] = sum.mul_add(signs, self.sums[probes.first]);
+    }
+
+    #[inline(always)]
+    fn current(&mut self, walk: &Walk, partner: usize, probes: Probes) {
+        let sum = self.sum(
+            walk,
+            partner,
+            #[inline(always)]
+            |zero, one| [[zero.re, one.im], [-zero.im, one.re]],
+        );
+        self.probe(probes, sum);
+    }
+
+    #[inline(always)]
+    fn probe(&mut self, Probes { first, tests }: Probes, sum: Vector<S, T>) {
+        for (number, &when) in (first..).zip(tests) {
+            if self.may_meet(when) {
+                let old = self.sums[number];
+                self.sums[number] = Lanes::<S, T>::accepted(self.simd, when.thread).select(old + sum, old);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn flip(&mut self, walk: &Walk, partner: usize, when: Condition) {
         if when.thread.mask & Lanes::<S, T>::MASK == 0 {
             return self.sweep(
@@ -308,14 +401,7 @@ impl<S: Simd, T: Real> Block<'_, S, T> {
             [0, partner],
             #[inline(always)]
             |[zero, one]| {
-                let up = Lanes {
-                    re: one.re.rotate_elements_right::<STEP>(),
-                    im: one.im.rotate_elements_right::<STEP>(),
-                };
-                let down = Lanes {
-                    re: zero.re.rotate_elements_left::<STEP>(),
-                    im: zero.im.rotate_elements_left::<STEP>(),
-                };
+                let (up, down) = (one.moved_up::<STEP>(), zero.moved_down::<STEP>());
                 [up.if_else(upper, zero), one.if_else(upper, down)]
             },
         );

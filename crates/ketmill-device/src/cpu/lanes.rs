@@ -1,13 +1,13 @@
 //! Complex arithmetic on vectors.
 
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdFloatElement, SimdMask};
-use ketmill_kernel::Pattern;
+use ketmill_kernel::{Pattern, ones};
 use num_complex::Complex64;
 
 use super::storage::Real;
 
 /// For each bit of a lane's number, the lanes that have it.
-pub const WITH_BIT: [u64; 4] = [0xaaaa, 0xcccc, 0xf0f0, 0xff00];
+const WITH_BIT: [u64; 4] = [0xaaaa, 0xcccc, 0xf0f0, 0xff00];
 
 pub type Vector<S, T> = <T as SimdFloatElement>::Native<S>;
 
@@ -36,6 +36,47 @@ impl<S: Simd, T: Real> Lanes<S, T> {
             lanes &= if value { WITH_BIT[bit as usize] } else { !WITH_BIT[bit as usize] };
         }
         SimdMask::from_bitmask(simd, lanes)
+    }
+
+    /// The lanes whose number has an odd number of some bits, or an even one if `inverted`, as a bit for each.
+    #[inline(always)]
+    pub fn odd(bits: u64, inverted: bool) -> u64 {
+        let odd = ones(bits & Self::MASK).fold(0, |lanes, bit| lanes ^ WITH_BIT[bit as usize]);
+        (if inverted { !odd } else { odd }) & ((1 << Vector::<S, T>::LEN) - 1)
+    }
+
+    /// Minus one in those, and one in the others.
+    #[inline(always)]
+    pub fn signs(simd: S, bits: u64, inverted: bool) -> Vector<S, T> {
+        let one = Self::splat(simd, Complex64::ONE).re;
+        Accepted::<S, T>::from_bitmask(simd, Self::odd(bits, inverted)).select(-one, one)
+    }
+
+    #[inline(always)]
+    pub fn total(vector: Vector<S, T>) -> f64 {
+        vector.as_slice().iter().map(|&x| x.into()).sum()
+    }
+
+    /// With the lanes swapped whose numbers differ in a bit.
+    #[inline(always)]
+    pub fn flipped(self, simd: S, bit: u32) -> Self {
+        let (up, down) = match bit {
+            0 => (self.moved_up::<1>(), self.moved_down::<1>()),
+            1 => (self.moved_up::<2>(), self.moved_down::<2>()),
+            2 => (self.moved_up::<4>(), self.moved_down::<4>()),
+            _ => (self.moved_up::<8>(), self.moved_down::<8>()),
+        };
+        up.if_else(SimdMask::from_bitmask(simd, Self::odd(1 << bit, false)), down)
+    }
+
+    #[inline(always)]
+    pub fn moved_up<const STEP: usize>(self) -> Self {
+        Self { re: self.re.rotate_elements_right::<STEP>(), im: self.im.rotate_elements_right::<STEP>() }
+    }
+
+    #[inline(always)]
+    pub fn moved_down<const STEP: usize>(self) -> Self {
+        Self { re: self.re.rotate_elements_left::<STEP>(), im: self.im.rotate_elements_left::<STEP>() }
     }
 
     #[inline(always)]

@@ -58,7 +58,7 @@ pub unsafe fn run<T: Stored>(
     };
     workers.share(1 << (starts & !within).count_ones(), 4 * cube.size(), |tasks| {
         let mut found = Vec::new();
-        for task in std::iter::from_fn(|| tasks.take()).flatten() {
+        for task in tasks.iter() {
             let pairs = partners.find(cube.origin | deposit(task, starts & !within), &mut found);
             match (pairing.rule, length) {
                 (Rule::NegateBelow, _) => pairs.iter().for_each(negate),

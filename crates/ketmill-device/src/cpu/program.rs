@@ -5,7 +5,7 @@
 //! lanes, which adds the target's column to the control's.
 
 use ketmill_kernel::{
-    AddressBit, Coefficient, Condition, Factor, Mix, Op, Pass, Pattern, Slot, extract, ones,
+    AddressBit, Coefficient, Condition, Factor, Mix, Op, Pass, Pattern, Slot, Summand, extract, ones,
     three_product_form,
 };
 use smallvec::SmallVec;
@@ -47,6 +47,27 @@ impl Walk {
             place ^= self.carries[next.trailing_zeros() as usize % 16] as usize;
         }
     }
+
+    /// The same with the place's number among four, so that four chains of additions can run side by side.
+    #[inline(always)]
+    pub fn visit_fours(&self, base: usize, mut visit: impl FnMut(usize, usize)) {
+        if self.count < 4 {
+            return self.visit(
+                base,
+                #[inline(always)]
+                |place| visit(0, place),
+            );
+        }
+        let (mut place, [low, both]) =
+            (base ^ self.first as usize, [self.carries[0] as usize, self.carries[1] as usize]);
+        for next in (4..self.count + 1).step_by(4) {
+            visit(0, place);
+            visit(1, place ^ low);
+            visit(2, place ^ low ^ both);
+            visit(3, place ^ both);
+            place ^= both ^ self.carries[next.trailing_zeros() as usize % 16] as usize;
+        }
+    }
 }
 
 /// What to do at each place of a walk. A `partner` is the column of the target.
@@ -55,6 +76,20 @@ pub enum Action<'p> {
         partner: usize,
         factor: &'p Factor,
         tangent: Coefficient,
+    },
+    Turn {
+        partner: usize,
+        factor: &'p Factor,
+        shears: Coefficient,
+    },
+    /// With a `sign`, the sum is negated as [`Parity`](Self::Parity) scales, and that is `inverted`.
+    Weigh {
+        probes: Probes<'p>,
+        sign: Option<bool>,
+    },
+    Current {
+        partner: usize,
+        probes: Probes<'p>,
     },
     LeanRotate(Lean),
     /// Two in one sweep, as one alone waits for its stores.
@@ -100,6 +135,12 @@ pub struct Lean {
     pub partner: usize,
     pub signs: Condition,
     pub mix: Coefficient,
+}
+
+#[derive(Clone, Copy)]
+pub struct Probes<'p> {
+    pub first: usize,
+    pub tests: &'p [Condition],
 }
 
 pub struct Sweep<'p> {
@@ -220,7 +261,7 @@ impl<'p> Compiler<'p> {
     fn op(&mut self, op: &'p Op) {
         let all = Pattern::default();
         let involved = match *op {
-            Op::Rotate { slot, .. } | Op::LeanRotate { slot, .. } => slot.mask(),
+            Op::Rotate { slot, .. } | Op::Turn { slot, .. } | Op::LeanRotate { slot, .. } => slot.mask(),
             Op::Scale { registers, .. } | Op::Parity { registers, .. } => registers.mask,
             _ => u64::MAX,
         };
@@ -230,7 +271,26 @@ impl<'p> Compiler<'p> {
                 self.sweep(all, slot.mask(), Action::Rotate { partner: self.partner(slot), factor, tangent });
             }
             Op::Scale { registers, ref factor } => self.sweep(registers, 0, Action::Scale(factor)),
-            Op::Parity { registers, when, factor } => self.parity(registers, when, factor),
+            Op::Turn { slot, ref factor, shears } => {
+                self.sweep(all, slot.mask(), Action::Turn { partner: self.partner(slot), factor, shears });
+            }
+            Op::Sum { summand, ref probes } => {
+                let probes = Probes { first: probes.start, tests: &self.pass.probes[probes.clone()] };
+                match summand {
+                    Summand::Weight(registers) => {
+                        self.sweep(registers, 0, Action::Weigh { probes, sign: None })
+                    }
+                    Summand::Signed(registers) => {
+                        self.parity(registers, |inverted| Action::Weigh { probes, sign: Some(inverted) })
+                    }
+                    Summand::Current(slot) => {
+                        self.sweep(all, slot.mask(), Action::Current { partner: self.partner(slot), probes })
+                    }
+                }
+            }
+            Op::Parity { registers, when, factor } => {
+                self.parity(registers, |inverted| Action::Parity { when, inverted, factor })
+            }
             Op::Flip { slot, registers, when } => self.flip(slot, registers, when),
             Op::Matrix { slot, registers, when, matrix } => {
                 self.sweep(
@@ -267,14 +327,14 @@ impl<'p> Compiler<'p> {
     }
 
     /// One sweep for the registers of each parity.
-    fn parity(&mut self, registers: Pattern, when: Condition, factor: Coefficient) {
+    fn parity(&mut self, registers: Pattern, action: impl Fn(bool) -> Action<'p>) {
         let Some(pivot) = ones(registers.mask).next() else {
-            return self.sweep(registers, 0, Action::Parity { when, inverted: false, factor });
+            return self.sweep(registers, 0, action(false));
         };
         let balance = |slot: u32| if registers.mask >> slot & 1 == 1 { self.column(pivot) } else { 0 };
         let even = Walk::new(0, self.slots_but(1 << pivot).map(|slot| self.column(slot) ^ balance(slot)));
         for (first, register) in [(0, 0), (self.column(pivot) as u32, 1 << pivot)] {
-            let action = Action::Parity { when, inverted: registers.fails_oddly(register), factor };
+            let action = action(registers.fails_oddly(register));
             self.sweeps.push(Sweep { walk: Walk { first, ..even }, action });
         }
     }

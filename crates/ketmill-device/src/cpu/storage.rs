@@ -5,13 +5,14 @@ use std::ops::{Neg, Range};
 
 use fearless_simd::SimdFloatElement;
 use half::f16;
-use ketmill_kernel::{Pairing, Pass, Subcube, Trade};
+use ketmill_kernel::{Pairing, Pass, PauliPass, Subcube, Trade};
 use num_complex::Complex64;
 use smallvec::smallvec;
 
 use super::memory::Allocation;
+use super::raw::Raw;
 use super::view::{View, index};
-use super::{InstructionSet, pair, tile};
+use super::{InstructionSet, pair, paulis, tile};
 use crate::buffer::{Run, Storage, require};
 use crate::workers::PIECE_BYTES;
 use crate::{BufferSpec, Result, Target, Workers};
@@ -68,6 +69,20 @@ impl<T: Stored> CpuStorage<T> {
     fn view(&self) -> View<'_, T> {
         let chunks = smallvec![bytemuck::cast_slice(&self.memory)];
         View { chunks, chunk_bits: 63, lanes: self.lanes, workers: &self.workers }
+    }
+
+    /// Its memory, from a pointer that may be written through only if that came from a mutable reference.
+    fn raw(&self, start: *const u8) -> Raw<T::Real> {
+        Raw {
+            start: start.cast_mut().cast(),
+            halves: size_of::<T>() < size_of::<T::Real>(),
+            qubits: self.qubits,
+        }
+    }
+
+    fn raw_mut(&mut self) -> Raw<T::Real> {
+        let start = self.memory.as_mut_ptr();
+        self.raw(start)
     }
 
     /// The reals of ascending runs, each given by its address and its bytes.
@@ -155,15 +170,41 @@ impl<T: Stored> Storage for CpuStorage<T> {
         })
     }
 
-    fn run(&mut self, pass: &Pass, outer: u64) -> Result<()> {
-        let state = tile::State {
-            bytes: &mut self.memory,
-            halves: size_of::<T>() < size_of::<T::Real>(),
-            qubits: self.qubits,
-        };
-        // SAFETY: `Buffer::run` has checked the pass against this buffer and the shape of these
-        // instructions, and the memory is aligned to a cache line.
-        unsafe { tile::run::<T::Real>(&self.workers, self.instructions.level, state, pass, outer) }
+    fn run(&mut self, pass: &Pass, outer: u64) -> Result<Vec<f64>> {
+        let state = self.raw_mut();
+        // SAFETY: `Buffer::run` has checked the pass against this buffer and the shape of these instructions.
+        unsafe { tile::run(&self.workers, self.instructions.level, state, pass, outer) }
+    }
+
+    fn paulis(
+        &self,
+        pass: &PauliPass,
+        outer: u64,
+        target: Option<(&mut dyn Storage, f64)>,
+    ) -> Result<Vec<Complex64>> {
+        let target = target.map(|(target, kept)| {
+            let target = target.same_kind_mut::<Self>()?;
+            require(target.lanes == self.lanes, "copies within one device").map(|()| (target.raw_mut(), kept))
+        });
+        let state = self.raw(self.memory.as_ptr());
+        // SAFETY: `Buffer::paulis` has checked the pass against both buffers, and this one is only read.
+        unsafe {
+            paulis::run(&self.workers, self.instructions.level, state, target.transpose()?, pass, outer)
+        }
+    }
+
+    fn fork(&mut self, cube: Subcube, pairs: &[[usize; 2]]) -> Result<()> {
+        let (whole, bytes) = (cube.in_runs(self.lanes.ilog2()), size_of::<[T; 2]>());
+        let range = whole.origin as usize * bytes..(whole.last() as usize + 1) * bytes;
+        let mut members = Vec::from_iter(
+            self.memory.chunks_mut(bytes << self.qubits).map(|member| Some(&mut member[range.clone()])),
+        );
+        let targets = Vec::from_iter(pairs.iter().filter_map(|&[_, to]| members[to].take()));
+        let sources = pairs.iter().filter_map(|&[from, _]| members[from].as_deref());
+        let all = targets.into_iter().zip(sources).flat_map(|(to, from)| pieces(to, from));
+        self.workers.for_each(all.collect(), (pairs.len() * range.len() / 8) as u64, |(to, from)| {
+            to.copy_from_slice(from)
+        })
     }
 
     fn pair(&mut self, pairing: &Pairing) -> Result<()> {

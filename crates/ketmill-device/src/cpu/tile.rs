@@ -3,71 +3,48 @@
 //!
 //! The scratch tile is contiguous, where the state's strides would crowd a few cache sets.
 
-use std::cell::RefCell;
-use std::slice;
-
-use bytemuck::Zeroable;
 use fearless_simd::{Level, Simd, dispatch};
 use half::f16;
-use half::slice::HalfFloatSliceExt;
 use ketmill_kernel::{Pass, Subcube, deposit};
 use num_complex::Complex64;
 
 use super::block::Block;
 use super::lanes::Lanes;
-use super::memory::CacheLine;
 use super::prefetch::Prefetcher;
 use super::program::{Program, Stage};
+use super::raw::{Raw, with_scratch};
 use super::storage::Real;
 use crate::Result;
 use crate::workers::{Tasks, Workers};
 
-thread_local! {
-    static SCRATCH: RefCell<Vec<CacheLine>> = const { RefCell::new(Vec::new()) };
-}
-
-/// The states that a pass runs on.
-pub struct State<'a> {
-    pub bytes: &'a mut [u8],
-    /// Whether they are stored as `f16`, in which case the pass computes in `f32`.
-    pub halves: bool,
-    pub qubits: u32,
-}
-
 struct Job<'p, T> {
     pass: &'p Pass,
     program: Program<'p, T>,
-    state: *mut T,
-    halves: bool,
-    qubits: u32,
+    state: Raw<T>,
     outer: u64,
 }
 
-// SAFETY: threads reach `state` only through different tiles, which share no address.
-unsafe impl<T: Send + Sync> Sync for Job<'_, T> {}
-
+/// Gives the sums of each member.
+///
 /// # Safety
 ///
-/// `pass` must pass [`Pass::check`] for the state and a shape with the lanes of `level`. `state` must be
-/// aligned for those vectors and hold `pass.members` states.
+/// `pass` must pass [`Pass::check`] for the state and a shape with the lanes of `level`. `state` must hold
+/// `pass.members` states, which nothing else uses meanwhile.
 pub unsafe fn run<T: Real>(
     workers: &Workers,
     level: Level,
-    State { bytes, halves, qubits }: State,
+    state: Raw<T>,
     pass: &Pass,
     outer: u64,
-) -> Result<()> {
-    fn lane_bits<S: Simd, T: Real>(_: S) -> u32 {
-        Lanes::<S, T>::BITS
-    }
-    let program = Program::<T>::new(pass, dispatch!(level, simd => lane_bits::<_, T>(simd)) as usize);
-    let job = Job { pass, program, state: bytes.as_mut_ptr().cast(), halves, qubits, outer };
-    let tiles = (pass.members as u64) << pass.tiles().free.count_ones();
-    let work = (tiles << pass.load.len()).saturating_mul(pass.ops.len() as u64 + 4);
-    workers.share(tiles, work, |tasks| {
-        SCRATCH.with_borrow_mut(|scratch| {
+) -> Result<Vec<f64>> {
+    let job =
+        Job { pass, program: Program::<T>::new(pass, Raw::<T>::lane_bits(level) as usize), state, outer };
+    let tiles = pass.tiles().size();
+    let work = ((tiles * pass.members as u64) << pass.load.len()).saturating_mul(pass.ops.len() as u64 + 4);
+    workers.share_sums(pass.members, tiles, pass.probes.len(), work, |tasks, sums| {
+        with_scratch(job.program.bytes, |scratch| {
             // SAFETY: by this function's contract.
-            dispatch!(level, simd => unsafe { job.work(simd, tasks, scratch) });
+            dispatch!(level, simd => unsafe { job.work(simd, tasks, scratch.cast(), sums) });
         });
     })
 }
@@ -75,28 +52,46 @@ pub unsafe fn run<T: Real>(
 impl<T: Real> Job<'_, T> {
     /// # Safety
     ///
-    /// As for [`run`], with `simd` for `level`. No other thread may get the same tasks.
+    /// As for [`run`], with `simd` for `level`. `tile` must be a scratch tile, and no other thread may get the same tasks.
     #[inline(always)]
-    unsafe fn work<S: Simd>(&self, simd: S, tasks: &Tasks, scratch: &mut Vec<CacheLine>) {
+    unsafe fn work<S: Simd>(
+        &self,
+        simd: S,
+        tasks: &Tasks,
+        tile: *mut Lanes<S, T>,
+        totals: &mut Vec<(u64, f64)>,
+    ) {
         let (pass, tiles) = (self.pass, self.pass.tiles());
-        scratch.resize(scratch.len().max(self.program.bytes / size_of::<CacheLine>()), Zeroable::zeroed());
-        let tile = scratch.as_mut_ptr().cast::<Lanes<S, T>>();
+        let zero = Lanes::<S, T>::splat(simd, Complex64::ZERO).re;
+        let mut sums = vec![zero; pass.probes.len()];
         let member_of = |task: u64| task >> tiles.free.count_ones();
-        let first_of = |task: u64| member_of(task) << self.qubits | tiles.origin | deposit(task, tiles.free);
+        let first_of =
+            |task: u64| member_of(task) << self.state.qubits | tiles.origin | deposit(task, tiles.free);
         let sweeps = self.program.stages.iter().map(|stage| stage.sweeps.len()).sum::<usize>()
             << (pass.thread_bits() - Lanes::<S, T>::BITS);
 
-        let mut tasks = std::iter::from_fn(|| tasks.take()).flatten().peekable();
+        let mut tasks = tasks.iter().peekable();
         while let Some(task) = tasks.next() {
             let (member, first) = (member_of(task) as usize, first_of(task));
             let mut ahead = Prefetcher::default();
             if let Some(&next) = tasks.peek() {
-                ahead = Prefetcher::new(self.state.cast(), self.bytes_to_load::<S>(first_of(next)), sweeps);
+                ahead =
+                    Prefetcher::new(self.state.start.cast(), self.bytes_to_load::<S>(first_of(next)), sweeps);
             }
             let (terms, coefficients) = (&pass.terms[..], pass.coefficients_of(member));
             let reals = &self.program.reals[member * (self.program.reals.len() / pass.members)..];
-            let address = first & ((1 << self.qubits) - 1) | self.outer;
-            let mut block = Block { simd, tile, base: 0, terms, coefficients, reals, address, thread: 0 };
+            let address = first & ((1 << self.state.qubits) - 1) | self.outer;
+            let mut block = Block {
+                simd,
+                tile,
+                base: 0,
+                terms,
+                coefficients,
+                reals,
+                address,
+                thread: 0,
+                sums: &mut sums,
+            };
             // SAFETY: the checked pass keeps this tile inside the state, and it is this thread's alone. The
             // scratch tile is large enough, initialised and aligned for any vector, and any bits are floats.
             unsafe {
@@ -106,52 +101,19 @@ impl<T: Real> Job<'_, T> {
                 }
                 self.store(first, tile, block.base);
             }
+            for sum in &mut sums {
+                totals.push((task, Lanes::<S, T>::total(std::mem::replace(sum, zero))));
+            }
         }
     }
 
     /// The bytes of the tile at an address that hold data, in whole vectors.
     fn bytes_to_load<S: Simd>(&self, first: u64) -> Subcube {
-        let amplitude = if self.halves { 2 * size_of::<f16>() } else { 2 * size_of::<T>() } as u64;
+        let amplitude = if self.state.halves { 2 * size_of::<f16>() } else { 2 * size_of::<T>() } as u64;
         let free = self.pass.tile_mask() & self.pass.source.free | Lanes::<S, T>::MASK;
         Subcube {
             origin: ((first | self.pass.present().value) & !free) * amplitude,
             free: (free + 1) * amplitude - 1,
-        }
-    }
-
-    /// # Safety
-    ///
-    /// The state must have this vector, and no other thread may use it.
-    #[inline(always)]
-    unsafe fn read<S: Simd>(&self, vector: u64, to: &mut Lanes<S, T>) {
-        let reals = 2 << Lanes::<S, T>::BITS;
-        // SAFETY: by this function's contract. With halves, the lanes are that many `f32`s.
-        unsafe {
-            if self.halves {
-                let from =
-                    slice::from_raw_parts(self.state.cast::<f16>().add(vector as usize * reals), reals);
-                from.convert_to_f32_slice(slice::from_raw_parts_mut((&raw mut *to).cast(), reals));
-            } else {
-                *to = self.state.cast::<Lanes<S, T>>().add(vector as usize).read();
-            }
-        }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Self::read`].
-    #[inline(always)]
-    unsafe fn write<S: Simd>(&self, vector: u64, from: &Lanes<S, T>) {
-        let reals = 2 << Lanes::<S, T>::BITS;
-        // SAFETY: as in `read`.
-        unsafe {
-            if self.halves {
-                let to =
-                    slice::from_raw_parts_mut(self.state.cast::<f16>().add(vector as usize * reals), reals);
-                to.convert_from_f32_slice(slice::from_raw_parts((&raw const *from).cast(), reals));
-            } else {
-                self.state.cast::<Lanes<S, T>>().add(vector as usize).write(*from);
-            }
         }
     }
 
@@ -170,7 +132,7 @@ impl<T: Real> Job<'_, T> {
             |place| unsafe {
                 let to = &mut *tile.byte_add(place);
                 if vectors.accepts(offset) {
-                    self.read((first | offset) >> Lanes::<S, T>::BITS, to);
+                    self.state.read((first | offset) >> Lanes::<S, T>::BITS, to);
                     if present.mask & Lanes::<S, T>::MASK != 0 {
                         *to = to.if_else(lanes, zero);
                     }
@@ -193,7 +155,7 @@ impl<T: Real> Job<'_, T> {
             #[inline(always)]
             // SAFETY: as in `load`.
             |place| unsafe {
-                self.write((first | offset) >> Lanes::<S, T>::BITS, &*tile.byte_add(place));
+                self.state.write((first | offset) >> Lanes::<S, T>::BITS, &*tile.byte_add(place));
                 offset = offset.wrapping_sub(mask) & mask;
             },
         );

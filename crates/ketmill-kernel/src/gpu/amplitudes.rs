@@ -1,6 +1,6 @@
 //! A kernel's view of a buffer of amplitudes, whatever their format.
 
-use super::builder::{Array, Builder, Real, Value};
+use super::builder::{Array, Builder, Integer, Real, Value};
 use crate::Precision;
 
 /// A real and an imaginary part.
@@ -32,5 +32,26 @@ impl Amplitudes<true> {
             Self::Full(buffer) => buffer.store(address, [re, im]),
             Self::Half(buffer) => buffer.store(address, [re.pack(im)]),
         }
+    }
+}
+
+/// Visits the number of each of a thread's registers with its address: the XOR of `origin` and the `mask` of every bit that is
+/// set, those of the thread first. Gray-code order makes that one XOR a register.
+pub fn each_address<'b, A: Integer>(
+    b: &'b Builder,
+    thread: Value<'b, u32>,
+    origin: Value<'b, A>,
+    mask: impl Fn(u32) -> Value<'b, A>,
+    mut visit: impl FnMut(u32, Value<'b, A>),
+) {
+    let threads = b.config.thread_bits;
+    let mut address =
+        (0..threads).fold(origin, |address, bit| address ^ mask(bit).or_zero(thread.has_bit(bit)));
+    let slots: Vec<_> = (0..b.config.register_bits).map(|slot| mask(threads + slot)).collect();
+    for step in 0..1u32 << b.config.register_bits {
+        if step > 0 {
+            address = address ^ slots[step.trailing_zeros() as usize];
+        }
+        visit(step ^ step >> 1, address);
     }
 }

@@ -1,5 +1,6 @@
 //! Packing argument blocks on the host, and the fields that several kernels share.
 
+use super::KernelConfig;
 use super::builder::{Builder, Value};
 use super::ir::RECORD_BYTES;
 
@@ -21,6 +22,18 @@ impl Arguments {
 
     pub fn put_u64(&mut self, offset: u32, value: u64) {
         self.put_bytes(offset, &value.to_le_bytes());
+    }
+
+    pub fn put_real(&mut self, offset: u32, config: &KernelConfig, value: f64) {
+        let mut bytes = Vec::new();
+        config.precision.arithmetic().encode([value], &mut bytes);
+        self.put_bytes(offset, &bytes);
+    }
+
+    pub fn put_records(&mut self, offset: u32, records: &[[u32; 4]]) {
+        for (offset, &word) in (offset..).step_by(4).zip(records.as_flattened()) {
+            self.put_u32(offset, word);
+        }
     }
 }
 

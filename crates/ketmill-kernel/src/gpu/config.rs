@@ -59,6 +59,16 @@ impl KernelConfig {
         self.sums.amplitude_bytes() / 2
     }
 
+    /// The size of a real in which gates are applied.
+    pub fn real_bytes(&self) -> u32 {
+        self.precision.arithmetic().amplitude_bytes() / 2
+    }
+
+    /// How many sums of a pass can wait in shared memory.
+    pub fn sum_columns(&self) -> u32 {
+        1 << self.register_bits.min(self.thread_bits)
+    }
+
     /// The most qubits of a state: a thread's number in the whole launch must fit a condition.
     pub fn max_qubits(&self) -> u32 {
         32 + self.register_bits

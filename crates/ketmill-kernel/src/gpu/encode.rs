@@ -1,45 +1,48 @@
 //! Turns a [`Pass`] into a launch of the tile kernel.
 
+use std::ops::Range;
+
 use super::arguments::Arguments;
 use super::ir::RECORD_BYTES;
 use super::layout::{Opcode, header, opcodes};
 use super::{KernelConfig, KernelId, Launch};
-use crate::{Coefficient, Condition, Factor, Mix, Op, Pass, Pattern, Slot, Subcube};
+use crate::{Coefficient, Condition, Factor, Mix, Op, Pass, Pattern, Slot, Subcube, Summand};
 use crate::{extract, ones, three_product_form};
 
 /// Encodes a pass, which must have passed [`Pass::check`], for states of `2^qubits` amplitudes. `outer`
 /// gives conditions the index bits above those.
 pub fn encode(config: &KernelConfig, pass: &Pass, qubits: u32, outer: u64) -> Launch {
-    let (records, consumed) = Default::default();
+    let is_varied = |op: &Op| matches!(op, Op::Turn { .. } | Op::Sum { .. });
+    let is_batch = pass.members > 1 && !pass.coefficients.is_empty() || pass.ops.iter().any(is_varied);
+    let kernel = if is_batch { KernelId::BatchTile } else { KernelId::Tile };
+    let (records, consumed, columns) = Default::default();
     let mut encoder = Encoder {
         config,
         pass,
         tiles: pass.tiles(),
         outer,
-        opcodes: opcodes(config),
+        opcodes: opcodes(config, kernel),
         records,
         consumed,
         needs_fence: pass.load != pass.store,
+        columns,
+        is_shared_read: false,
     };
     pass.ops.iter().for_each(|op| encoder.op(op));
+    encoder.total();
     encoder.records.push([encoder.opcodes.len() as u32, 0, 0, 0]);
 
     let mut arguments = encoder.header(qubits);
-    for (offset, &word) in (header::END..).step_by(4).zip(encoder.records.as_flattened()) {
-        arguments.put_u32(offset, word);
-    }
-    let coefficients = encoder.coefficients();
-    let (kernel, inputs) = if pass.members == 1 || coefficients.is_empty() {
-        let start = header::END + RECORD_BYTES * encoder.records.len() as u32;
-        arguments.put_u32(header::COEFFICIENTS, start);
-        arguments.put_bytes(start, &coefficients);
-        (KernelId::Tile, Vec::new())
+    let start = header::END + RECORD_BYTES * encoder.records.len() as u32;
+    arguments.put_records(header::END, &encoder.records);
+    arguments.put_u32(header::COEFFICIENTS, start);
+    if is_batch {
+        arguments.put_records(start, &encoder.places());
     } else {
-        arguments.put_u32(header::COEFFICIENTS, (coefficients.len() / pass.members) as u32);
-        (KernelId::BatchTile, vec![coefficients])
-    };
-    let groups = [1 << encoder.tiles.free.count_ones(), pass.members as u64];
-    Launch { kernel, groups, arguments: arguments.0, inputs, output_bytes: 0 }
+        arguments.put_bytes(start, &encoder.coefficients());
+    }
+    let groups = [encoder.tiles.size(), pass.members as u64];
+    Launch { kernel, groups, arguments: arguments.0, inputs: Vec::new(), output_bytes: 0 }
 }
 
 /// Coefficients that an instruction consumes.
@@ -61,6 +64,9 @@ struct Encoder<'a> {
     consumed: Vec<Consumed>,
     /// Whether a thread may store where another one has yet to load.
     needs_fence: bool,
+    /// The probes whose sums wait in shared memory, and whether a thread may still be reading that.
+    columns: Range<usize>,
+    is_shared_read: bool,
 }
 
 impl Encoder<'_> {
@@ -93,9 +99,12 @@ impl Encoder<'_> {
             Pattern { mask: by_position.mask >> thread_bits, value: by_position.value >> thread_bits };
         arguments.put_u32(header::PRESENT_REGISTERS, self.selection(registers));
         let surplus = self.config.threads() - (1 << thread_bits);
-        let mut one = Vec::new();
-        self.config.precision.arithmetic().encode([1.0], &mut one);
-        arguments.put_bytes(header::ONE, &one);
+        arguments.put_real(header::ONE, self.config, 1.0);
+        arguments.put_u32(
+            header::MEMBER_BYTES,
+            self.pass.coefficients_of(0).len() as u32 * 2 * self.config.real_bytes(),
+        );
+        arguments.put_u32(header::TILE_COUNT, self.tiles.size() as u32);
         arguments.put_u32(header::FENCE, self.needs_fence.into());
         arguments.put_u32(header::THREADS, 1 << thread_bits);
         arguments.put_u32(header::PRESENT_THREADS, threads.mask as u32 | surplus);
@@ -167,9 +176,11 @@ impl Encoder<'_> {
             Op::Rotate { slot, ref factor, tangent } => {
                 self.with_factor(Opcode::Rotate(slot), 0, factor, tangent)
             }
+            Op::Turn { slot, ref factor, shears } => self.with_factor(Opcode::Turn(slot), 0, factor, shears),
+            Op::Sum { summand, ref probes } => self.sum(summand, probes.clone()),
             Op::LeanRotate { slot, signs, mix } => {
                 let (mask, negated) = self.parity(signs);
-                self.instruction(Opcode::LeanRotate(slot), 0, [mask, 0]);
+                self.instruction(Opcode::LeanRotate(slot), negated.into(), [mask, 0]);
                 self.consumed.push(Consumed::Mix { first: mix, negated });
             }
             Op::Scale { registers, ref factor } => {
@@ -212,6 +223,54 @@ impl Encoder<'_> {
         }
     }
 
+    fn sum(&mut self, summand: Summand, mut probes: Range<usize>) {
+        let (opcode, selection, negated) = match summand {
+            Summand::Weight(Pattern { mask, value }) if mask == value && mask.count_ones() <= 2 => {
+                (Opcode::WeighOnes(mask), 0, 0)
+            }
+            Summand::Weight(registers) => (Opcode::WeighSelected, self.selection(registers), 0),
+            Summand::Signed(registers) => {
+                let odd = self.parity(self.pass.probes[probes.start]).1;
+                (
+                    Opcode::WeighSelected,
+                    u32::MAX,
+                    self.selecting(|register| registers.fails_oddly(register) != odd),
+                )
+            }
+            Summand::Current(slot) => (Opcode::Current(slot), 0, 0),
+        };
+        let (most, column_bytes) =
+            (self.config.sum_columns() as usize, 2 * self.config.real_bytes() * self.config.threads());
+        while !probes.is_empty() {
+            if self.columns.len() == most {
+                self.total();
+            }
+            if std::mem::take(&mut self.is_shared_read) {
+                self.instruction(Opcode::Barrier, 0, ALWAYS);
+            }
+            let count = probes.len().min(most - self.columns.len());
+            self.instruction(opcode, selection, [negated, count as u32]);
+            for &when in &self.pass.probes[probes.start..][..count] {
+                let (signs, [mask, value]) = match summand {
+                    Summand::Signed(_) => (self.parity(when).0, ALWAYS),
+                    _ => (0, self.condition(when).unwrap_or(NEVER)),
+                };
+                self.records.push([self.columns.len() as u32 * column_bytes, signs, mask, value]);
+                self.columns.end += 1;
+            }
+            probes.start += count;
+        }
+    }
+
+    /// Adds up the sums that wait.
+    fn total(&mut self) {
+        if !self.columns.is_empty() {
+            let place = [self.columns.start, self.pass.probes.len()].map(|number| number as u32);
+            self.instruction(Opcode::Total, self.columns.len() as u32, place);
+            (self.columns.start, self.is_shared_read) = (self.columns.end, true);
+        }
+    }
+
     fn exchange(&mut self, from: &[u8]) {
         // One shuffle takes nearly as many instructions as a whole exchange, so two would not pay.
         let moved: Vec<u32> = (0..).zip(from).filter(|&(to, &from)| to != from.into()).map(|m| m.0).collect();
@@ -237,45 +296,56 @@ impl Encoder<'_> {
             .flat_map(|(&own, source)| [own * bytes, masks[usize::from(source)] * bytes])
             .collect();
         words.resize(words.len().next_multiple_of(4), 0);
-        self.needs_fence = false;
+        self.total();
+        (self.needs_fence, self.is_shared_read) = (false, true);
         self.instruction(Opcode::Exchange, 0, ALWAYS);
         self.records.extend(words.as_chunks().0);
     }
 
+    fn places(&self) -> Vec<[u32; 4]> {
+        let place = |coefficient: Coefficient| coefficient.0 * 2 * self.config.real_bytes();
+        let record = |consumed: &Consumed| match *consumed {
+            Consumed::Two([first, second]) => [place(first), place(second), 0, 0],
+            Consumed::Plain(first, _)
+            | Consumed::ThreeProduct(first)
+            | Consumed::Mix { first, .. }
+            | Consumed::Mixes(first) => [place(first), 0, 0, 0],
+        };
+        self.consumed.iter().map(record).collect()
+    }
+
     fn coefficients(&self) -> Vec<u8> {
         let (mut bytes, precision) = (Vec::new(), self.config.precision.arithmetic());
-        for member in 0..self.pass.members {
-            let from = |first: Coefficient| &self.pass.coefficients_of(member)[first.0 as usize..];
-            for consumed in &self.consumed {
-                match *consumed {
-                    Consumed::Plain(first, count) => {
-                        precision.encode(from(first)[..count].iter().flat_map(|z| [z.re, z.im]), &mut bytes);
-                    }
-                    Consumed::Two(both) => {
-                        precision.encode(
-                            both.into_iter().flat_map(|one| [from(one)[0].re, from(one)[0].im]),
-                            &mut bytes,
-                        );
-                    }
-                    Consumed::Mix { first, negated } => {
-                        let ([shear, x, y], sign) =
-                            (Mix::reals(from(first)), if negated { -1.0 } else { 1.0 });
-                        precision.encode([shear, sign * x, sign * y, 0.0], &mut bytes);
-                    }
-                    Consumed::Mixes(first) => precision.encode(Mix::dense_reals(from(first)), &mut bytes),
-                    Consumed::ThreeProduct(first) => {
-                        precision.encode(three_product_form(from(first)).into_iter().flatten(), &mut bytes);
-                    }
+        let from = |first: Coefficient| &self.pass.coefficients[first.0 as usize..];
+        for consumed in &self.consumed {
+            match *consumed {
+                Consumed::Plain(first, count) => {
+                    precision.encode(from(first)[..count].iter().flat_map(|z| [z.re, z.im]), &mut bytes);
                 }
-                bytes.resize(bytes.len().next_multiple_of(RECORD_BYTES as usize), 0);
+                Consumed::Two(both) => {
+                    precision.encode(
+                        both.into_iter().flat_map(|one| [from(one)[0].re, from(one)[0].im]),
+                        &mut bytes,
+                    );
+                }
+                Consumed::Mix { first, negated } => {
+                    let ([shear, x, y], sign) = (Mix::reals(from(first)), if negated { -1.0 } else { 1.0 });
+                    precision.encode([shear, sign * x, sign * y, 0.0], &mut bytes);
+                }
+                Consumed::Mixes(first) => precision.encode(Mix::dense_reals(from(first)), &mut bytes),
+                Consumed::ThreeProduct(first) => {
+                    precision.encode(three_product_form(from(first)).into_iter().flatten(), &mut bytes);
+                }
             }
+            bytes.resize(bytes.len().next_multiple_of(RECORD_BYTES as usize), 0);
         }
         bytes
     }
 }
 
-/// The condition that every thread meets.
+/// The conditions that every thread meets, and that none does.
 const ALWAYS: [u32; 2] = [0, 0];
+const NEVER: [u32; 2] = [0, 1];
 
 /// Shared memory serves this many bytes at once, if they fall in different banks.
 const BANK_ROW_BYTES: u32 = 128;

@@ -9,9 +9,11 @@ mod arguments;
 mod builder;
 mod config;
 mod encode;
+mod fold;
 pub mod ir;
 mod layout;
 mod pair;
+mod paulis;
 pub mod print;
 pub mod probe;
 pub mod readout;
@@ -20,15 +22,18 @@ mod trade;
 
 pub use config::KernelConfig;
 pub use encode::encode;
+pub use fold::fold;
 pub use pair::{PAIRS_OF_A_THREAD, pair};
-pub use trade::trade;
+pub use paulis::paulis;
+pub use trade::{fork, trade};
 
 /// Names one of the kernels. Each has the state as its first buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum KernelId {
-    /// Runs a pass on one state, with the coefficients among its arguments.
+    /// Runs a pass on one state that has no turn and no sum, with the coefficients among its arguments.
     Tile,
-    /// Runs a pass on a batch, with each member's coefficients as an input.
+    /// Runs any other pass. The buffers after the state are the [coefficients](crate::Pass::coefficients), and a row of sums
+    /// for each tile.
     BatchTile,
     /// See [`readout::weights`].
     Weights,
@@ -40,26 +45,57 @@ pub enum KernelId {
     Trade,
     /// See [`pair`].
     Pair,
+    /// See [`fork`].
+    Fork,
+    /// See [`paulis`], without a target.
+    Paulis,
+    /// The same with one.
+    ApplyPaulis,
+    /// See [`fold`].
+    Fold,
 }
 
 impl KernelId {
     /// Every kernel.
-    pub const ALL: [Self; 7] =
-        [Self::Tile, Self::BatchTile, Self::Weights, Self::Locate, Self::Gather, Self::Trade, Self::Pair];
+    pub const ALL: [Self; 11] = [
+        Self::Tile,
+        Self::BatchTile,
+        Self::Weights,
+        Self::Locate,
+        Self::Gather,
+        Self::Trade,
+        Self::Pair,
+        Self::Fork,
+        Self::Paulis,
+        Self::ApplyPaulis,
+        Self::Fold,
+    ];
 
     /// The name of its entry point.
     pub fn name(self) -> &'static str {
-        ["tile", "batch_tile", "weights", "locate", "gather", "trade", "pair"][self as usize]
+        [
+            "tile",
+            "batch_tile",
+            "weights",
+            "locate",
+            "gather",
+            "trade",
+            "pair",
+            "fork",
+            "paulis",
+            "apply_paulis",
+            "fold",
+        ][self as usize]
     }
 
     /// The shared memory of a group.
     pub fn shared_bytes(self, config: &KernelConfig) -> u32 {
         let of_a_thread = match self {
-            Self::Tile | Self::BatchTile => {
+            Self::Tile | Self::BatchTile | Self::Paulis | Self::ApplyPaulis => {
                 config.precision.arithmetic().amplitude_bytes() << config.register_bits
             }
             Self::Weights => config.sum_bytes(),
-            Self::Locate | Self::Gather | Self::Trade | Self::Pair => 0,
+            Self::Locate | Self::Gather | Self::Trade | Self::Pair | Self::Fork | Self::Fold => 0,
         };
         of_a_thread * config.threads()
     }
@@ -73,6 +109,9 @@ impl KernelId {
             Self::Gather => readout::gather_kernel(config),
             Self::Trade => trade::kernel(config),
             Self::Pair => pair::kernel(config),
+            Self::Fork => trade::fork_kernel(config),
+            Self::Paulis | Self::ApplyPaulis => paulis::kernel(config, self),
+            Self::Fold => fold::kernel(config),
         }
     }
 }

@@ -1,11 +1,11 @@
-//! The kernel that moves amplitudes between two states, whatever their stride.
+//! The kernels that move amplitudes between states, whatever their stride.
 
 use super::amplitudes::Amplitudes;
 use super::arguments::{Arguments, Spread};
-use super::builder::Builder;
+use super::builder::{Builder, ReadOnly, Value};
 use super::ir::{Builtin, Kernel};
 use super::{KernelConfig, KernelId, Launch};
-use crate::{Trade, deposit};
+use crate::{Subcube, Trade, deposit};
 
 /// A `u64` for each state: its first address.
 const ORIGINS: u32 = 0;
@@ -40,23 +40,49 @@ pub fn trade(config: &KernelConfig, Trade { origins, free, both_ways }: Trade) -
     Launch { kernel: KernelId::Trade, groups, arguments: arguments.0, inputs: Vec::new(), output_bytes: 0 }
 }
 
-pub(super) fn kernel(config: &KernelConfig) -> Kernel {
-    let b = Builder::new(KernelId::Trade.name(), config, BY_THREAD.end());
-    let (own, other) = (Amplitudes::<true>::new(&b), Amplitudes::<true>::new(&b));
-    let thread = b.builtin(Builtin::Thread);
-    let offset = BY_GROUP.apply(&b, b.builtin(Builtin::GroupX)) | BY_THREAD.apply(&b, thread);
-    let [here, there] = [0, 8].map(|state| b.argument::<u64>(ORIGINS + state) | offset);
-    let (mask, both_ways) = (b.argument::<u64>(SCANNED), b.argument::<u32>(BOTH_WAYS).differs(0));
+/// The launch that copies a cube from the first member of each pair to the second.
+pub fn fork(config: &KernelConfig, cube: Subcube, qubits: u32, pairs: &[[usize; 2]]) -> Launch {
+    let launch = trade(config, Trade { origins: [0; 2], free: cube.free, both_ways: false });
+    let address = |&member: &usize| {
+        ((member as u64) << qubits | cube.origin) * u64::from(config.precision.amplitude_bytes())
+    };
+    let inputs = vec![pairs.as_flattened().iter().map(address).flat_map(u64::to_le_bytes).collect()];
+    Launch { kernel: KernelId::Fork, groups: [launch.groups[0], pairs.len() as u64], inputs, ..launch }
+}
+
+/// Visits what each of a thread's amplitudes adds to an origin.
+fn each_offset<'b>(b: &'b Builder, visit: impl FnOnce(Value<'b, u64>)) {
+    let (thread, mask) = (b.builtin(Builtin::Thread), b.argument::<u64>(SCANNED));
+    let first = BY_GROUP.apply(b, b.builtin(Builtin::GroupX)) | BY_THREAD.apply(b, thread);
     b.when(thread.below(b.argument::<u32>(THREADS)), || {
         let bits = b.constant::<u64>(0);
         let step = || {
-            let arriving = other.load(there | bits);
-            b.when(both_ways, || other.store(there | bits, own.load(here | bits)));
-            own.store(here | bits, arriving);
+            visit(first | bits);
             bits.set((bits - mask) & mask);
             bits.differs(0u64)
         };
         b.repeat(step, || {});
     });
+}
+
+pub(super) fn kernel(config: &KernelConfig) -> Kernel {
+    let b = Builder::new(KernelId::Trade.name(), config, BY_THREAD.end());
+    let (own, other) = (Amplitudes::<true>::new(&b), Amplitudes::<true>::new(&b));
+    let [here, there] = [0, 8].map(|state| b.argument::<u64>(ORIGINS + state));
+    let both_ways = b.argument::<u32>(BOTH_WAYS).differs(0);
+    each_offset(&b, |offset| {
+        let arriving = other.load(there | offset);
+        b.when(both_ways, || other.store(there | offset, own.load(here | offset)));
+        own.store(here | offset, arriving);
+    });
+    b.finish()
+}
+
+pub(super) fn fork_kernel(config: &KernelConfig) -> Kernel {
+    let b = Builder::new(KernelId::Fork.name(), config, BY_THREAD.end());
+    let (state, origins): (_, ReadOnly<u64, 1>) = (Amplitudes::<true>::new(&b), b.buffer());
+    let pair = b.builtin(Builtin::GroupY).widen() << 4;
+    let [[from], [to]] = [0, 8].map(|side| origins.load(pair, side));
+    each_offset(&b, |offset| state.store(to | offset, state.load(from | offset)));
     b.finish()
 }

@@ -7,7 +7,7 @@ use ketmill_kernel::Precision;
 
 use super::choice::Devices;
 use super::{Estimate, Job};
-use crate::pager::{Opened, Pager, Shortage};
+use crate::pager::{Opened, Pager, Shortage, Site};
 use crate::{Cluster, Result};
 
 /// What it takes to load a GPU's driver and make a context. It counts even when that is done already, so
@@ -95,7 +95,8 @@ struct Contest<'a, D> {
 
 impl<D: Devices> Contest<'_, D> {
     fn fit(&mut self, devices: Vec<Opened>, may_stream: bool) -> Option<Arc<Pager>> {
-        let site = self.devices.site(devices, &Cluster::default());
+        let site =
+            Site { is_doubled: self.job.is_doubled, ..self.devices.site(devices, &Cluster::default()) };
         let shortage = match site.place(self.job.wires, self.precision, may_stream) {
             Ok(Ok(pager)) => return Some(pager),
             Ok(Err(shortage)) => Ok(shortage),

@@ -101,7 +101,8 @@ impl DeviceChoice {
             device.info().require_precision(precision).map_err(|error| unusable(id, error))?;
             Ok(device)
         };
-        Ok(devices.site(cluster.part_of(ids).into_iter().map(open).collect::<Result<_>>()?, cluster))
+        let opened = cluster.part_of(ids).into_iter().map(open).collect::<Result<_>>()?;
+        Ok(Site { is_doubled: job.is_doubled, ..devices.site(opened, cluster) })
     }
 
     pub(crate) fn places(self, manager: DeviceManager, precision: Precision, cluster: Cluster) -> Places {
@@ -132,9 +133,11 @@ impl DeviceChoice {
             .place(job.wires, precision, true)?
             .map_err(|shortage| {
                 let on_cpu = || {
-                    devices
-                        .site(vec![devices.opened(DeviceId::CPU)?], cluster)
-                        .place(job.wires, precision, false)
+                    Site {
+                        is_doubled: job.is_doubled,
+                        ..devices.site(vec![devices.opened(DeviceId::CPU)?], cluster)
+                    }
+                    .place(job.wires, precision, false)
                 };
                 shortage.error(cluster.size() == 1 && matches!(on_cpu(), Ok(Ok(_))))
             })

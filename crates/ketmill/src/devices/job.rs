@@ -34,6 +34,8 @@ pub struct Places {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Job {
     pub wires: u32,
+    /// Whether it needs a second state.
+    pub is_doubled: bool,
     /// The amplitudes that each gate meets, summed over the gates.
     pub updates: f64,
     /// How often the host waits for a sum, and the amplitudes in all those sums.

@@ -66,7 +66,8 @@ impl Home {
         }
         let (gates, amplitudes) = (self.expected_gates.max(gates as f64), f64::from(wires).exp2());
         let reads = gates / 100.0;
-        let job = Job { wires, updates: gates * amplitudes, reads, summed: reads * amplitudes };
+        let job =
+            Job { wires, is_doubled: false, updates: gates * amplitudes, reads, summed: reads * amplitudes };
         // No plan can tell what streaming would move in the life of the vector, so it is the last resort.
         let estimate = |pager: &Pager| match pager.paging.streams {
             true => Ok(f64::INFINITY),

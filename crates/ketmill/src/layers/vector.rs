@@ -1,5 +1,7 @@
 //! A group that is a dense state. Its slots are the wires of that.
 
+use std::collections::BTreeMap;
+
 use ketmill_kernel::{BitMap, Subcube, ones};
 use num_complex::Complex64;
 use rand::seq::SliceRandom;
@@ -7,9 +9,9 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Home, Layer, Stretch};
 use crate::pager::Pages;
-use crate::plan::Task;
 use crate::plan::gate::{Wire, set_of};
-use crate::state::Dense;
+use crate::plan::{Product, Task};
+use crate::state::{Dense, Meter};
 use crate::{Error, Result};
 
 /// Clones share the amplitudes until one changes them. Slots that those lack are zero before the queue.
@@ -97,6 +99,32 @@ impl Vector {
             })
         });
         outcome.inspect_err(|error| self.stored = Stored::Lost(error.lost()))
+    }
+
+    /// `<ψ|φ>` and, if asked for, `<φ|φ>`. `φ` is a sum of `X^flips Z^signs ψ`, where the flipped slots take both values.
+    pub fn paulis(
+        &mut self,
+        strings: &BTreeMap<[u64; 2], Complex64>,
+        with_weight: bool,
+        meter: &mut Meter,
+    ) -> Result<(Complex64, f64)> {
+        self.dense()?;
+        let Stored::Dense(dense) = &mut self.stored else { unreachable!("it has been flushed") };
+        let parts = strings.iter().flat_map(|(&[flips, signs], weight)| {
+            (0..)
+                .zip([weight.re, weight.im])
+                .map(move |(quarters, weight)| (Product { flips, signs, quarters }, weight))
+        });
+        let terms = Vec::from_iter(parts.filter(|term| term.1 != 0.0));
+        let mut spare = meter.in_setup(|| dense.make_room(with_weight))?;
+        // A failure may leave pages half rearranged.
+        let is_paged = dense.pages().pager.is_paged();
+        let outcome = dense.paulis(&terms, spare.as_mut(), meter);
+        outcome.inspect_err(|error| {
+            if is_paged {
+                self.stored = Stored::Lost(error.lost())
+            }
+        })
     }
 
     /// Gives it new amplitudes of its own, for so many slots, if it has any.

@@ -28,6 +28,15 @@ pub struct Traffic {
     pub with_host: u64,
 }
 
+impl Traffic {
+    pub(crate) fn absorb(&mut self, other: Self) {
+        let own =
+            [&mut self.exchanges, &mut self.within_devices, &mut self.between_devices, &mut self.with_host];
+        let others = [other.exchanges, other.within_devices, other.between_devices, other.with_host];
+        own.into_iter().zip(others).for_each(|(own, other)| *own = own.saturating_add(other));
+    }
+}
+
 /// The pages of a seat that hold data: on its device, and in host memory.
 fn live_pages(seat: &Seat, numbers: Subcube) -> [u64; 2] {
     seat.pages_in(numbers).fold([0; 2], |[own, host], page| {

@@ -4,6 +4,7 @@
 //! device on each rank. That gives a [`Pager`], which lasts for a run. Each state of the run is [`Pages`], which
 //! obey the planner's orders. A state that fits in one buffer is a single page.
 
+mod batch;
 mod cost;
 mod deal;
 mod exchange;
@@ -24,6 +25,7 @@ use std::sync::{Arc, Mutex};
 use ketmill_device::{Buffer, BufferSpec, Device, HostBlock, HostMemory, Speed, threads};
 use ketmill_kernel::{Precision, Subcube};
 
+pub(crate) use self::batch::blocks;
 pub use self::cost::Traffic;
 pub(crate) use self::deal::MOST_WIRES;
 pub(crate) use self::pages::Pages;

@@ -1,14 +1,15 @@
 //! The buffers of one state, and the running of passes on them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use ketmill_device::{Buffer, threads};
 use ketmill_kernel::{Pass, Subcube};
 use num_complex::Complex64;
 
+use super::batch::Sums;
 use super::{Pager, Seat};
-use crate::Result;
 use crate::plan::{Order, Round};
+use crate::{Result, lock};
 
 /// A state is written in pieces of `2^PIECE_BITS` amplitudes.
 const PIECE_BITS: u32 = 20;
@@ -17,6 +18,8 @@ const PIECE_BITS: u32 = 20;
 pub struct Pages {
     /// By number. A page of this rank gets one when it first holds data.
     pub(super) buffers: Vec<Option<Buffer>>,
+    /// Those of this rank that have not been taken, in the order of the pages.
+    pub sums: Vec<Sums>,
     pub pager: Arc<Pager>,
 }
 
@@ -24,7 +27,7 @@ impl Pages {
     /// Allocates the first page, where a state starts.
     pub fn new(pager: &Arc<Pager>) -> Result<Self> {
         let buffers = (0..1u64 << (pager.paging.wires - pager.paging.inner_bits)).map(|_| None).collect();
-        let mut pages = Self { buffers, pager: Arc::clone(pager) };
+        let mut pages = Self { buffers, sums: Vec::new(), pager: Arc::clone(pager) };
         if pager.is_here(0) {
             pages.provide(0)?;
         }
@@ -32,7 +35,7 @@ impl Pages {
     }
 
     /// The buffer of a page of this rank.
-    fn provide(&mut self, page: u64) -> Result<&mut Buffer> {
+    pub(super) fn provide(&mut self, page: u64) -> Result<&mut Buffer> {
         let slot = &mut self.buffers[page as usize];
         let buffer = slot.take().map_or_else(|| self.pager.allocate(page), Ok)?;
         Ok(slot.insert(buffer))
@@ -44,7 +47,7 @@ impl Pages {
     }
 
     /// This rank's pages that a cube meets.
-    fn here(&self, cube: Subcube) -> Vec<u64> {
+    pub(super) fn here(&self, cube: Subcube) -> Vec<u64> {
         cube.runs(self.pager.paging.inner_bits).addresses().filter(|&page| self.pager.is_here(page)).collect()
     }
 
@@ -123,7 +126,9 @@ impl Pages {
     pub fn obey(&mut self, order: Order) -> Result<()> {
         match order {
             Order::Run(round) if !self.pager.is_paged() && self.pager.is_here(0) => {
-                round.passes[0].iter().try_for_each(|pass| Ok(self.provide(0)?.run(pass, 0)?))
+                let sums = run_on(self.provide(0)?, round.passes[0], 0, 0)?;
+                self.sums.extend(sums);
+                Ok(())
             }
             Order::Run(round) => self.run(round),
             Order::Exchange(exchange) => self.exchange(exchange),
@@ -140,9 +145,13 @@ impl Pages {
             round.after.runs(self.pager.paging.inner_bits),
             [passes[0][0].source, round.after.within(inner)],
         );
+        let sums = Mutex::new(Vec::new());
         self.on_each(numbers, data, |seat, buffer, first| {
-            passes[seat.shape].iter().try_for_each(|pass| Ok(buffer.run(pass, first)?))
-        })
+            run_on(buffer, &passes[seat.shape], seat.shape, first).map(|more| lock(&sums).extend(more))
+        })?;
+        self.sums.append(&mut lock(&sums));
+        self.sums.sort_by_key(|sums| sums.page);
+        Ok(())
     }
 
     /// Does some work on a device for each of this rank's pages of some numbers, which it tells by its first address. Two
@@ -174,4 +183,16 @@ impl Pages {
             threads::each(seats, run).map(drop)
         }
     }
+}
+
+/// On the page that has a first address.
+fn run_on(buffer: &mut Buffer, passes: &[Pass], shape: usize, page: u64) -> Result<Vec<Sums>> {
+    let mut all = Vec::new();
+    for (pass, program) in passes.iter().enumerate() {
+        all.extend(
+            Some(Sums { page, shape, pass, sums: buffer.run(program, page)? })
+                .filter(|found| !found.sums.is_empty()),
+        );
+    }
+    Ok(all)
 }

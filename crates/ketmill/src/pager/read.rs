@@ -19,7 +19,7 @@ pub fn amplitudes_of(words: &[u64]) -> impl Iterator<Item = Complex64> {
 
 impl Pages {
     pub fn is_one_buffer(&self) -> bool {
-        !self.pager.is_paged() && self.pager.cluster.size() == 1
+        self.pager.is_one_buffer()
     }
 
     /// Every rank gets the same sums.
@@ -75,22 +75,22 @@ impl Pages {
         Ok(found)
     }
 
-    /// Each mask is a single bit. Every rank gets all the amplitudes.
+    /// No two masks share a bit. Every rank gets all the amplitudes.
     pub fn gather(&self, origin: u64, masks: &[u64]) -> Result<Vec<Complex64>> {
         if self.is_one_buffer() {
             return Ok(self.page(0).gather(origin, masks)?);
         }
         let (pager, inner) = (&self.pager, self.pager.inner());
         // The bits of a result's number that stay within a page, and the others.
-        let within = (0..).zip(masks).fold(0, |bits, (bit, mask)| bits | u64::from(mask & inner != 0) << bit);
+        let within =
+            (0..).zip(masks).fold(0, |bits, (bit, mask)| bits | u64::from(mask & !inner == 0) << bit);
         let across = Subcube::below(masks.len() as u32).free & !within;
-        let page_of = |number| {
-            ones(number).fold(origin, |address, bit| address ^ masks[bit as usize]) >> pager.paging.inner_bits
-        };
+        let address_of = |number| ones(number).fold(origin, |address, bit| address ^ masks[bit as usize]);
+        let page_of = |number| address_of(number) >> pager.paging.inner_bits;
         let (inner_masks, mut own) =
             (Vec::from_iter(ones(within).map(|bit| masks[bit as usize])), Vec::new());
-        for page in subsets(across).map(page_of).filter(|&page| pager.is_here(page)) {
-            own.extend(words_of(&self.page(page).gather(origin & inner, &inner_masks)?));
+        for first in subsets(across).filter(|&first| pager.is_here(page_of(first))) {
+            own.extend(words_of(&self.page(page_of(first)).gather(address_of(first) & inner, &inner_masks)?));
         }
         let by_rank = pager.cluster.meet(Topic::Amplitudes, own)?;
         let mut by_rank: Vec<_> = by_rank.iter().map(|words| amplitudes_of(words)).collect();

@@ -9,6 +9,8 @@ use crate::{Error, ErrorKind};
 
 pub struct Shortage {
     pub(super) wires: u32,
+    /// Whether two states were asked for. The offers are then for one.
+    pub(super) is_doubled: bool,
     pub(super) precision: Precision,
     pub(super) offers: Vec<Offer>,
     /// Those that could be asked for instead.
@@ -56,11 +58,15 @@ impl Shortage {
             )
         };
 
-        let bytes = 1u64.checked_shl(qubits + amplitude_bits);
-        let (needed, [own, host]) =
-            (bytes.map_or_else(|| format!("2^{} bytes", qubits + amplitude_bits), size), room(&self.offers));
+        let (bits, twice) = (
+            qubits + amplitude_bits + u32::from(self.is_doubled),
+            if self.is_doubled { "two states of " } else { "" },
+        );
+        let (bytes, [own, host]) =
+            (1u64.checked_shl(bits), room(&self.offers).map(|bytes| bytes << u32::from(self.is_doubled)));
+        let needed = bytes.map_or_else(|| format!("2^{bits} bytes"), size);
         let mut text = format!(
-            "{wires} qubits in superposition need {needed} in {precision}, and {} {} free",
+            "{twice}{wires} qubits in superposition need {needed} in {precision}, and {} {} free",
             self.holders(),
             size(own)
         );

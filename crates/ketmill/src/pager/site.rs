@@ -24,6 +24,8 @@ pub struct Site {
     pub host: HostMemory,
     pub cluster: Cluster,
     pub squeeze: Option<Squeeze>,
+    /// Whether there must be room for a second state.
+    pub is_doubled: bool,
 }
 
 /// Makes a small state take the ways of a large one, to test them.
@@ -37,7 +39,7 @@ pub struct Squeeze {
 
 impl Site {
     pub fn new(devices: Vec<Opened>, host: HostMemory, cluster: Cluster) -> Self {
-        Self { devices, host, cluster, squeeze: None }
+        Self { devices, host, cluster, squeeze: None, is_doubled: false }
     }
 
     /// Those of all ranks, with host memory for pages or without.
@@ -47,7 +49,15 @@ impl Site {
             let streams = with_host
                 && (device.info().id != DeviceId::CPU || self.squeeze.is_some_and(|squeeze| squeeze.streams));
             words.extend(
-                Offer::new(&**device, &self.host, streams, &self.cluster, wires, precision)?.to_words(),
+                Offer::new(
+                    &**device,
+                    &self.host,
+                    streams,
+                    &self.cluster,
+                    wires + u32::from(self.is_doubled),
+                    precision,
+                )?
+                .to_words(),
             );
         }
         let all = self.cluster.meet(Topic::Offers, words)?;
@@ -55,6 +65,9 @@ impl Site {
             words.as_chunks().0.iter().map(move |words| Offer::from_words(rank, words))
         });
         let mut offers: Vec<Offer> = by_rank.collect();
+        for offer in offers.iter_mut().filter(|_| self.is_doubled) {
+            offer.own.iter_mut().chain(offer.host.iter_mut().flatten()).for_each(|budget| budget.bytes /= 2);
+        }
         if let Some(Squeeze { extra_bits, streams }) = self.squeeze {
             let bytes = u64::from(precision.amplitude_bytes()) << (least_bits(&offers) + extra_bits);
             for (number, offer) in offers.iter_mut().enumerate() {
@@ -84,7 +97,7 @@ impl Site {
             return self.pager(&offers, &deal, precision).map(Ok);
         }
         let precisions = self.devices[0].info().precisions().collect();
-        Ok(Err(Shortage { wires, precision, offers, precisions }))
+        Ok(Err(Shortage { wires, is_doubled: self.is_doubled, precision, offers, precisions }))
     }
 
     /// The same for a rank that is alone, as if there were so many, each with these devices and no end of memory. It

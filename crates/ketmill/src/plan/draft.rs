@@ -1,14 +1,44 @@
 //! A pass being written: where each wire is in the tile, and the operations that move and change them.
 
-use ketmill_kernel::{Coefficient, Condition, Factor, Op, Pass, Pattern, Shape, Slot, Term, footprint};
+use ketmill_kernel::{
+    Coefficient, Condition, Factor, Op, Pass, Pattern, Shape, Slot, Summand, Term, footprint,
+};
 use num_complex::Complex64;
 use smallvec::SmallVec;
 
+use super::blanks::{Blank, Blanks};
 use super::gate::{Wire, set_of};
 use super::layout::Layout;
 use super::queue::Queue;
+use super::verbatim::{Entry, Form};
 
 type Order = SmallVec<[Wire; 24]>;
+
+/// A factor, and `exp(i form)`, where a test holds.
+#[derive(Clone)]
+pub struct Phase {
+    pub when: Pattern,
+    pub factor: Complex64,
+    pub form: Form,
+}
+
+impl From<(Pattern, Complex64)> for Phase {
+    fn from((when, factor): (Pattern, Complex64)) -> Self {
+        Self { when, factor, form: Form::default() }
+    }
+}
+
+/// Those that have one test must be neighbours, and become one.
+pub fn merged(phases: &[Phase]) -> impl Iterator<Item = Phase> {
+    phases.chunk_by(|a, b| a.when == b.when).map(|equal| match equal {
+        [only] => only.clone(),
+        _ => Phase {
+            when: equal[0].when,
+            factor: equal.iter().map(|phase| phase.factor).product(),
+            form: Form::sum(equal.iter().map(|phase| &phase.form)),
+        },
+    })
+}
 
 /// The pass has no room for more.
 pub struct Full;
@@ -16,6 +46,7 @@ pub struct Full;
 pub struct Draft {
     shape: Shape,
     pass: Pass,
+    blanks: Blanks,
     /// The wire at each position.
     order: Order,
     /// The position of each wire of the tile.
@@ -37,12 +68,22 @@ impl Draft {
             slots: shape.slots(tile.count_ones()),
             ops: Vec::new(),
             terms: Vec::new(),
+            probes: Vec::new(),
             members: 1,
             coefficients: Vec::new(),
         };
         let room = shape.capacity - footprint::EXCHANGE - (shape.lane_bits as usize + 1) * footprint::SMALL;
         let order = layout.by_address(tile).collect();
-        let mut draft = Self { shape, pass, order, positions: [0; 64], tile, registers: 0, room };
+        let mut draft = Self {
+            shape,
+            pass,
+            blanks: Blanks::default(),
+            order,
+            positions: [0; 64],
+            tile,
+            registers: 0,
+            room,
+        };
         draft.set_order(draft.order_with(wanted));
         draft.pass.load = draft.order.iter().map(|&wire| layout.bit(wire)).collect();
         draft
@@ -137,26 +178,63 @@ impl Draft {
         Coefficient((self.pass.coefficients.len() - values.len()) as u32)
     }
 
+    pub fn blank(&mut self, blank: Blank) -> Coefficient {
+        let next = Coefficient(self.pass.coefficients.len() as u32);
+        let place = self.blanks.place(blank, next);
+        self.pass.coefficients.extend((place == next).then_some(Complex64::ZERO));
+        place
+    }
+
+    /// In a pass that has blanks, even a fixed one is shared with its equals.
+    pub fn phase(&mut self, factor: Complex64, form: Form) -> Coefficient {
+        if form.is_zero() && self.blanks.is_empty() {
+            self.coefficients(&[factor])
+        } else {
+            self.blank(Blank::Phase(factor, form))
+        }
+    }
+
+    pub fn entries(&mut self, entries: &[Entry]) -> Coefficient {
+        let place = |entry: &Entry| match *entry {
+            Entry::Fixed(value) => self.coefficients(&[value]),
+            Entry::Variable(variable) => self.blank(Blank::Entry(variable)),
+        };
+        Vec::from_iter(entries.iter().map(place))[0]
+    }
+
     /// `base` times some phases, ignoring what they test of the registers. Equal tests must be neighbours.
-    pub fn factor(
-        &mut self,
-        mut base: Complex64,
-        phases: &[(Pattern, Complex64)],
-        layout: &Layout,
-    ) -> Factor {
-        let first = self.pass.terms.len();
-        for equal in phases.chunk_by(|a, b| a.0 == b.0) {
-            let (when, value) =
-                (self.condition(equal[0].0, layout), equal.iter().map(|phase| phase.1).product());
+    pub fn factor(&mut self, mut base: Complex64, phases: &[Phase], layout: &Layout) -> Factor {
+        let (first, mut own) = (self.pass.terms.len(), Form::default());
+        for Phase { when, factor, form } in merged(phases) {
+            let when = self.condition(when, layout);
             if when == Condition::default() {
-                base *= value;
+                (base, own) = (base * factor, form);
             } else {
-                let term = Term { when, value: self.coefficients(&[value]) };
+                let term = Term { when, value: self.phase(factor, form) };
                 self.pass.terms.push(term);
                 self.room -= footprint::TERM;
             }
         }
-        Factor { base: self.coefficients(&[base]), terms: first..self.pass.terms.len() }
+        Factor { base: self.phase(base, own), terms: first..self.pass.terms.len() }
+    }
+
+    /// Takes a sum for each test, ignoring what that tests of the registers. The mean of its form's generator is the true sum times `factor`.
+    pub fn sum(
+        &mut self,
+        summand: Summand,
+        tests: impl IntoIterator<Item = (Pattern, Form)>,
+        factor: f64,
+        layout: &Layout,
+    ) {
+        let first = self.pass.probes.len();
+        for (when, form) in tests.into_iter().filter(|(_, form)| !form.is_zero()) {
+            self.pass.probes.push(self.condition(when, layout));
+            self.blanks.sums.push((form, factor * layout.scale * layout.scale));
+        }
+        let probes = first..self.pass.probes.len();
+        if !probes.is_empty() {
+            self.push(Op::Sum { summand, probes: probes.clone() }, probes.len() * footprint::PROBE);
+        }
     }
 
     pub fn push(&mut self, op: Op, footprint: usize) {
@@ -172,14 +250,15 @@ impl Draft {
 
     /// Ends the pass, so that the low address bits hold wires of the `next` tile, which shares enough
     /// with this one, and the high ones those that are `leaving` the pages.
-    pub fn close(mut self, next: u64, leaving: u64, queue: &Queue, layout: &mut Layout) -> Pass {
+    pub fn close(mut self, next: u64, leaving: u64, queue: &Queue, layout: &mut Layout) -> (Pass, Blanks) {
         let coalesced = self.shape.coalesced_bits;
         if self.lowest(coalesced) & !next != 0 {
             if self.shape.lane_bits == 0 { self.lead_with(next, queue) } else { self.fill_lanes(next, queue) }
         }
         let mut order = self.order.clone();
         order[coalesced as usize..].sort_by_key(|wire| (next & wire.mask() == 0, leaving & wire.mask() != 0));
-        self.store(&order, layout)
+        let blanks = std::mem::take(&mut self.blanks);
+        (self.store(&order, layout), blanks)
     }
 
     /// Ends a pass that has no other move, so that the address bits of the tile hold these wires, the lowest the first.
@@ -252,7 +331,8 @@ impl Draft {
                         .map(|wire| from[usize::from(old_positions[wire.index()])])
                         .collect();
                 }
-                Op::Rotate { factor, .. } | Op::Scale { factor, .. } => {
+                Op::Sum { probes, .. } => self.pass.probes[probes.clone()].iter_mut().for_each(renumber),
+                Op::Rotate { factor, .. } | Op::Turn { factor, .. } | Op::Scale { factor, .. } => {
                     self.pass.terms[factor.terms.clone()]
                         .iter_mut()
                         .for_each(|term| renumber(&mut term.when));

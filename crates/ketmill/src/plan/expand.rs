@@ -1,6 +1,6 @@
 //! Writes a circuit's primitives, of any size and with any controls, as the planner's tasks.
 
-use ketmill_circuit::{Primitive, Qubit};
+use ketmill_circuit::{GateOp, Primitive, Qubit};
 use ketmill_kernel::{Pattern, deposit};
 use num_complex::Complex64;
 use smallvec::SmallVec;
@@ -26,6 +26,16 @@ pub fn without_known(
     }
     let kept = (0..1 << open.len()).map(|index| entries[(set | deposit(index, free)) as usize]).collect();
     (open, kept)
+}
+
+/// For a gate whose qubits all have wires.
+pub fn gate(gate: &GateOp, wire: impl Fn(Qubit) -> Wire, tasks: &mut impl FnMut(Task)) {
+    gate.lower(&mut |own, controls| {
+        let when = controls
+            .iter()
+            .fold(Pattern::default(), |test, control| test.and(wire(control.qubit).0.into(), control.value));
+        primitive(own, when, |qubit| Place::Wire(wire(qubit)), tasks);
+    });
 }
 
 /// Each qubit whose value the primitive may change has a wire.

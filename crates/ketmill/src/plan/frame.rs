@@ -12,8 +12,11 @@ use ketmill_kernel::Pattern;
 use num_complex::Complex64;
 
 use super::gate::{Gate, HADAMARD, IDENTITY, Matrix2, Matrix4, NOT, Wire};
-use super::gate::{adjoint, phases_of, product, rounds_to_zero, superposes, unit, with_wires_swapped};
+use super::gate::{
+    adjoint, phases_of, product, rounds_to_zero, set_of, superposes, unit, with_wires_swapped,
+};
 use super::queue::{Action, Queue, Step};
+use super::verbatim::{Effect, Entry, Form, Verbatim, renumbered, swapped};
 
 #[derive(Clone)]
 pub struct Frame {
@@ -107,6 +110,67 @@ impl Frame {
             }
             Gate::Pair { wires: [a, b], matrix } if a < b => self.dense([a, b], &matrix),
             Gate::Pair { wires: [a, b], matrix } => self.dense([b, a], &with_wires_swapped(&matrix)),
+        }
+    }
+
+    pub fn push_verbatim(&mut self, verbatim: Verbatim) {
+        let Verbatim { mut targets, when, mut effect } = verbatim.renamed(|wire| self.name(wire));
+        if let Effect::Matrix(entries) = &mut effect
+            && !targets.is_sorted()
+        {
+            targets.reverse();
+            *entries = renumbered(entries, swapped);
+        }
+        let fixed = |entry: &Entry| if let Entry::Fixed(z) = entry { Some(*z) } else { None };
+        if let (&[low, high], Effect::Matrix(entries)) = (&targets[..], &effect)
+            && let Some(matrix) = entries.iter().map(fixed).collect::<Option<Vec<_>>>()
+        {
+            // It takes in what is pending. Only a unitary has a lean form.
+            self.dense([low, high], &from_fn(|i| matrix[i]));
+            return self
+                .queue
+                .get_mut(self.queue.len() - 1)
+                .into_iter()
+                .for_each(|step| step.is_flipped_next = true);
+        }
+        let when = self.stored(when);
+        targets.iter().for_each(|&wire| self.clear(wire));
+        let flipped =
+            targets.iter().rfold(0, |flipped, &wire| flipped << 1 | usize::from(self.flipped(wire)));
+        let action = match effect {
+            Effect::Phase(form) => return self.varying_phase(form, when),
+            Effect::Parity(form) if when.mask.count_ones() <= 2 => {
+                // [a xor b] = [a] + [b] - 2 [a][b].
+                let failing = Pattern { value: when.value ^ when.mask, ..when };
+                Wire::all_in(when.mask)
+                    .for_each(|wire| self.varying_phase(form.clone(), failing.within(wire.mask())));
+                return if when.mask.count_ones() == 2 {
+                    self.varying_phase(form.times(-2.0), failing)
+                };
+            }
+            Effect::Scale(factor) => Action::Phase(factor),
+            Effect::Turn(form) if flipped == 1 => Action::Verbatim(Effect::Turn(form.times(-1.0)).into()),
+            Effect::Matrix(entries) => {
+                Action::Verbatim(Effect::Matrix(renumbered(&entries, |row| row ^ flipped)).into())
+            }
+            other => Action::Verbatim(other.into()),
+        };
+        match targets[..] {
+            [] => self.queue.push(Step::new(0, when, action)),
+            [target] if when.mask != 0 => self.push_controlled(target, when, action),
+            _ => self.push_plain(set_of(targets), action),
+        }
+    }
+
+    /// On a test of stored values, which becomes one for ones if it is short, as in [`Self::phase`].
+    fn varying_phase(&mut self, form: Form, when: Pattern) {
+        match Wire::all_in(when.mask & !when.value).next().filter(|_| when.mask.count_ones() <= 2) {
+            _ if when.mask == 0 => {}
+            Some(zero) => {
+                self.varying_phase(form.times(-1.0), Pattern { value: when.value | zero.mask(), ..when });
+                self.varying_phase(form, when.within(!zero.mask()));
+            }
+            None => self.queue.push(Step::new(0, when, Action::Verbatim(Effect::Phase(form).into()))),
         }
     }
 

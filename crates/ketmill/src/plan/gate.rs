@@ -175,6 +175,27 @@ impl Gate {
         self
     }
 
+    /// With the complex conjugate of each entry.
+    pub fn conjugate(mut self) -> Self {
+        let entries = match &mut self {
+            Self::Phase { factor, .. } | Self::Parity { factor, .. } => std::slice::from_mut(factor),
+            Self::Single { matrix: entries, .. } | Self::Diagonal { entries, .. } => entries,
+            Self::Pair { matrix, .. } => &mut matrix[..],
+        };
+        entries.iter_mut().for_each(|z| *z = z.conj());
+        self
+    }
+
+    pub fn adjoint(&self) -> Self {
+        let mut gate = self.clone().conjugate();
+        match &mut gate {
+            Self::Single { matrix, .. } => matrix.swap(1, 2),
+            Self::Pair { matrix, .. } => **matrix = from_fn(|i| matrix[i % 4 * 4 + i / 4]),
+            _ => {}
+        }
+        gate
+    }
+
     /// The matrix of a gate that has one wire.
     pub fn matrix2(&self) -> Matrix2 {
         match *self {

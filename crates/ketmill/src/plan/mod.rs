@@ -3,8 +3,10 @@
 //! Gates go through [`simplify`], [`fuse`] and [`frame`] into a [`queue`] of steps. If the state has pages, the wires
 //! that are [`outside`] them cut the queue into stints. For each pass of a stint, the [`tiler`] has [`search`] pick a
 //! tile, [`stages`] orders what can run on it, and the [`writer`] puts that into a [`draft`]. Arithmetic ends a
-//! queue, and runs as a [`sweep`] before the next.
+//! queue, and runs as a [`sweep`] before the next. What is [`verbatim`] goes straight to the frame, and leaves [`blanks`] in a
+//! [`script`] that can be played many times. [`paulis`] plans the sums of an observable.
 
+mod blanks;
 mod draft;
 pub mod expand;
 mod frame;
@@ -16,7 +18,9 @@ mod moves;
 mod outside;
 mod owed;
 mod paging;
+mod paulis;
 mod queue;
+mod script;
 mod search;
 mod simplify;
 mod stages;
@@ -24,6 +28,7 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 mod tiler;
+pub mod verbatim;
 mod writer;
 
 use std::convert::Infallible;
@@ -32,15 +37,19 @@ use std::slice;
 use ketmill_kernel::{AddressBit, Pass, Pattern, Precision, Subcube};
 use num_complex::Complex64;
 
+pub use self::blanks::{Blanks, Rows};
 use self::frame::Frame;
 use self::fuse::Fuser;
 use self::gate::{Gate, IDENTITY, Wire, set_of, unit};
 use self::layout::Layout;
 pub use self::paging::{Exchange, Order, Paging, Round};
+pub use self::paulis::{Product, Strings};
 use self::queue::{Action, Queue, Step};
+pub use self::script::Line;
 use self::simplify::Simplifier;
 pub use self::sweep::{Computation, Sweep, check_width};
 use self::tiler::{Stint, Tiler};
+use self::verbatim::Verbatim;
 use self::writer::{HALF_NORM, Writer};
 
 /// With this many wires more than make a search for a tile pay, one for the wires outside the pages does too.
@@ -54,6 +63,7 @@ const STEPS_OF_A_SWEEP: usize = 64;
 pub enum Task {
     Gate(Gate),
     Computation(Box<Computation>),
+    Verbatim(Box<Verbatim>),
 }
 
 impl From<Gate> for Task {
@@ -67,6 +77,19 @@ impl Task {
         match self {
             Self::Gate(gate) => gate.wires(),
             Self::Computation(computation) => computation.wires(),
+            Self::Verbatim(verbatim) => verbatim.wires(),
+        }
+    }
+
+    /// Of one that is unitary.
+    pub fn inverse(&self) -> Self {
+        match self {
+            Self::Gate(gate) => gate.adjoint().into(),
+            Self::Computation(forward) => Self::Computation(Box::new(Computation {
+                arithmetic: forward.arithmetic.pow(-1).into(),
+                ..*forward.clone()
+            })),
+            Self::Verbatim(verbatim) => Self::Verbatim(Box::new(verbatim.inverse())),
         }
     }
 
@@ -75,6 +98,7 @@ impl Task {
         match self {
             Self::Gate(gate) => gate.renamed(name).into(),
             Self::Computation(computation) => Self::Computation(Box::new(computation.renamed(name))),
+            Self::Verbatim(verbatim) => Self::Verbatim(Box::new(verbatim.renamed(name))),
         }
     }
 }
@@ -102,6 +126,8 @@ pub struct Planner {
     /// What comes before the queue of the frame, and its steps.
     held: Vec<Held>,
     held_steps: usize,
+    /// Whether passes take the mean of the generator of each variable that they meet.
+    pub differentiates: bool,
 }
 
 impl Planner {
@@ -118,6 +144,7 @@ impl Planner {
             layout: Layout::new(wires),
             held: Vec::new(),
             held_steps: 0,
+            differentiates: false,
         }
     }
 
@@ -149,6 +176,11 @@ impl Planner {
         match (task.into(), &mut self.simplifier) {
             (Task::Gate(gate), Some(simplifier)) => simplifier.push(gate, fuse),
             (Task::Gate(gate), None) => fuse(gate),
+            (Task::Verbatim(verbatim), simplifier) => {
+                simplifier.iter_mut().for_each(|simplifier| simplifier.drain(&mut fuse));
+                self.fuser.close(verbatim.wires(), &mut self.frame);
+                self.frame.push_verbatim(*verbatim);
+            }
             (Task::Computation(computation), _) => {
                 let queue = self.close();
                 let inverted =
@@ -256,7 +288,12 @@ impl Planner {
     }
 
     fn writer(&self, shape: usize) -> Writer {
-        Writer::new(self.precision, self.paging.shapes[shape].capacity, self.simplifier.is_some())
+        Writer::new(
+            self.precision,
+            self.paging.shapes[shape].capacity,
+            self.simplifier.is_some(),
+            self.differentiates,
+        )
     }
 
     fn outside(&self, queue: &Queue, layout: &Layout, is_free: bool) -> u64 {
@@ -293,41 +330,51 @@ impl Planner {
         let (shape, wires, leaving) = (self.paging.shapes[0], stint.wires, stint.leaving);
         let followers: Vec<_> = (1..self.paging.shapes.len())
             .map(|number| {
-                let (shape, mut layout, mut passes) =
-                    (self.paging.shapes[number], self.layout.clone(), Vec::new());
+                let (shape, mut layout, mut passes, mut blanks) =
+                    (self.paging.shapes[number], self.layout.clone(), Vec::new(), Vec::new());
                 let mut tiler = Tiler { shape, layout: &mut layout, writer: &mut self.writer(number) };
-                let Ok(()) = tiler.run(stint.clone(), None, |pass, _| {
+                let Ok(()) = tiler.run(stint.clone(), None, |(pass, own), _| {
                     passes.push(pass);
+                    blanks.push(own);
                     Ok::<_, Infallible>(())
                 });
-                (shape, layout, passes)
+                (shape, layout, passes, blanks)
             })
             .collect();
 
         let (mut held, holds) = (Vec::new(), self.paging.streams || !followers.is_empty());
-        let mut emit = |pass: Pass, left| {
+        let mut emit = |(pass, blanks): (Pass, Blanks), left| {
             if holds {
-                held.push(pass);
+                held.push((pass, blanks));
                 return Ok(());
             }
-            obey(Round { passes: &[slice::from_ref(&pass)], after: pass.written() }, left)
+            obey(
+                Round {
+                    passes: &[slice::from_ref(&pass)],
+                    blanks: &[slice::from_ref(&blanks)],
+                    after: pass.written(),
+                },
+                left,
+            )
         };
         Tiler { shape, layout: &mut self.layout, writer }.run(stint, next, &mut emit)?;
         if leaving != 0 {
             let goal = self.lifted(wires, leaving);
             moves::rearrange(shape, wires, &mut self.layout, &goal)
                 .into_iter()
-                .try_for_each(|pass| emit(pass, 0))?;
+                .try_for_each(|pass| emit((pass, Blanks::default()), 0))?;
         }
         if held.is_empty() {
             return Ok(());
         }
-        let mut all = vec![held];
-        for (shape, mut layout, mut passes) in followers {
+        let mut all: Vec<(Vec<_>, Vec<_>)> = vec![held.into_iter().unzip()];
+        for (shape, mut layout, mut passes, blanks) in followers {
             passes.extend(moves::rearrange(shape, wires, &mut layout, &self.layout));
-            all.push(passes);
+            all.push((passes, blanks));
         }
-        obey(Round { passes: &Vec::from_iter(all.iter().map(Vec::as_slice)), after: self.layout.cube() }, 0)
+        let (passes, blanks): (Vec<_>, Vec<_>) =
+            all.iter().map(|(passes, blanks)| (&passes[..], &blanks[..])).unzip();
+        obey(Round { passes: &passes, blanks: &blanks, after: self.layout.cube() }, 0)
     }
 
     /// The layout in which each leaving wire that is within a run has swapped with one above it that stays.

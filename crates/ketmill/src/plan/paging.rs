@@ -3,7 +3,7 @@
 use ketmill_kernel::{Pass, Shape, Subcube, deposit, extract, subsets};
 use smallvec::{SmallVec, smallvec};
 
-use super::Sweep;
+use super::{Blanks, Sweep};
 
 /// The low bits of an address are within a page, and the others number the pages.
 #[derive(Clone, Debug)]
@@ -50,7 +50,10 @@ impl<'a> Order<'a> {
     pub fn traffic(self) -> impl Iterator<Item = u64> {
         let sweep = if let Self::Sweep(sweep) = self { Some(sweep) } else { None };
         let of_sweep = sweep.into_iter().flat_map(|sweep| (0..sweep.visits()).map(|_| 2 * sweep.cube.size()));
-        self.passes().iter().map(|pass| pass.traffic().iter().sum()).chain(of_sweep)
+        self.passes()
+            .iter()
+            .map(|pass| pass.traffic().iter().sum::<u64>() * pass.members as u64)
+            .chain(of_sweep)
     }
 }
 
@@ -59,6 +62,8 @@ impl<'a> Order<'a> {
 pub struct Round<'a> {
     /// For each of the [shapes](Paging::shapes).
     pub passes: &'a [&'a [Pass]],
+    /// Those of the first passes of each.
+    pub blanks: &'a [&'a [Blanks]],
     /// The addresses that hold data after them.
     pub after: Subcube,
 }

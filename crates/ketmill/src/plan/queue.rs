@@ -8,6 +8,7 @@ use ketmill_kernel::Pattern;
 use num_complex::Complex64;
 
 use super::gate::{Matrix2, Matrix4, Wire};
+use super::verbatim::Effect;
 
 /// Only this many steps are looked at for one decision, which keeps planning linear.
 const WINDOW: usize = 2048;
@@ -43,6 +44,8 @@ pub enum Action {
     Matrix(Box<Matrix2>),
     /// The lower target is the matrix's first wire.
     Dense(Box<Matrix4>),
+    /// With its targets in ascending order.
+    Verbatim(Box<Effect>),
 }
 
 /// What the steps that were passed over forbid to later ones.

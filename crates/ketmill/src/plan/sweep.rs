@@ -99,6 +99,7 @@ fn reading(digits: impl Iterator<Item = Digit> + Clone) -> Reading {
 }
 
 /// A [`Computation`] on addresses.
+#[derive(Clone)]
 pub struct Sweep {
     /// The addresses that hold data, and those of them at which the controls hold.
     pub data: Subcube,

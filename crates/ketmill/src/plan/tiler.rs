@@ -2,6 +2,7 @@
 
 use ketmill_kernel::{Pass, Shape, Subcube};
 
+use super::Blanks;
 use super::draft::Draft;
 use super::gate::{Wire, set_of};
 use super::layout::Layout;
@@ -42,7 +43,7 @@ impl Tiler<'_> {
         &mut self,
         mut stint: Stint,
         mut next: Option<&mut Stint>,
-        mut emit: impl FnMut(Pass, usize) -> Result<(), E>,
+        mut emit: impl FnMut((Pass, Blanks), usize) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut open = None::<Draft>;
         if !stint.is_last {

@@ -1,22 +1,21 @@
 //! Writes the steps whose targets are in the registers as operations, each in its cheapest form.
 
-use ketmill_kernel::{Op, Pattern, Precision, footprint};
+use ketmill_kernel::{Op, Pattern, Precision, Summand, footprint};
 use num_complex::Complex64;
 
-use super::draft::{Draft, Full};
+use super::blanks::Blank;
+use super::draft::{Draft, Full, Phase, merged};
 use super::gate::{Matrix4, Wire, rounds_to_zero, unit, with_wires_swapped};
 use super::layout::Layout;
 use super::lean::{self, LeanDense};
 use super::owed::Owed;
 use super::queue::{Action, Step};
+use super::verbatim::{Effect, Form, renumbered, swapped};
 
-type Phases = Vec<(Pattern, Complex64)>;
+type Phases = Vec<Phase>;
 
 /// More waiting phases than this are run, so that looking through them stays cheap.
 const MOST_PHASES: usize = 1024;
-
-/// The most that one phase can take.
-const PHASE_FOOTPRINT: usize = footprint::SMALL + footprint::TERM;
 
 /// Rotations and collapses move the stored norm away from one. Within this factor, f32 is far from
 /// overflow and from subnormal numbers.
@@ -32,6 +31,9 @@ pub struct Writer {
     /// The capacity of a pass.
     capacity: usize,
     uses_lean_forms: bool,
+    differentiates: bool,
+    /// The most that one phase can take.
+    phase_footprint: usize,
     /// Phases that could run. Each waits until one of its wires is a target, where it often costs nothing:
     /// it joins the factor of that wire's rotation.
     phases: Phases,
@@ -41,13 +43,17 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Lean forms take longer to plan, and more range than `f16` has.
-    pub fn new(precision: Precision, capacity: usize, is_large: bool) -> Self {
-        let uses_lean_forms = is_large && precision != Precision::F16;
+    /// Lean forms take longer to plan, and more range than `f16` has. What they leave owed would skew a sum.
+    pub fn new(precision: Precision, capacity: usize, is_large: bool, differentiates: bool) -> Self {
+        let uses_lean_forms = is_large && !differentiates && precision != Precision::F16;
         Self {
             precision,
             capacity,
             uses_lean_forms,
+            differentiates,
+            phase_footprint: footprint::SMALL
+                + footprint::TERM
+                + usize::from(differentiates) * footprint::PROBE,
             phases: Phases::new(),
             owed: Owed::new(),
             due: Phases::new(),
@@ -61,20 +67,16 @@ impl Writer {
 
     pub fn write(&mut self, draft: &mut Draft, layout: &mut Layout, step: &Step) -> Result<(), Full> {
         let &Step { targets, when, ref action, .. } = step;
-        match *action {
-            Action::Phase(factor) => {
-                if self.phases.len() >= MOST_PHASES {
-                    self.drain_phases(draft, layout)?;
-                }
-                self.phases.push((when, factor));
-                return Ok(());
-            }
-            Action::Parity(factor) => {
-                draft.require_room(footprint::SMALL)?;
-                let (registers, when) = (draft.register_test(when), draft.condition(when, layout));
-                let op = Op::Parity { registers, when, factor: draft.coefficients(&[factor]) };
-                draft.push(op, footprint::SMALL);
-                return Ok(());
+        match action {
+            &Action::Phase(factor) => return self.wait(draft, layout, (when, factor).into()),
+            &Action::Parity(factor) => return self.parity(draft, layout, (when, factor).into()),
+            Action::Verbatim(effect) if let Effect::Phase(form) | Effect::Parity(form) = &**effect => {
+                let phase = Phase { when, factor: Complex64::ONE, form: form.clone() };
+                return if let Effect::Phase(_) = **effect {
+                    self.wait(draft, layout, phase)
+                } else {
+                    self.parity(draft, layout, phase)
+                };
             }
             _ => self.make_way(draft, layout, targets)?,
         }
@@ -86,27 +88,78 @@ impl Writer {
                 self.write_due(draft, layout);
                 self.dense(draft, layout, [first, Wire::first_in(targets ^ first.mask())], matrix, may_owe);
             }
+            Action::Verbatim(effect) if let Effect::Turn(form) = &**effect => {
+                self.turn(draft, layout, first, form)
+            }
             _ => {
-                self.due.extend(self.owed.take_all(targets));
+                self.due.extend(self.owed.take_all(targets).map(Phase::from));
                 self.write_due(draft, layout);
+                let slots = [first, Wire(targets.ilog2() as u8)].map(|wire| draft.slot(wire));
                 let (slot, registers, when) =
-                    (draft.slot(first), draft.register_test(when), draft.condition(when, layout));
-                if let Action::Matrix(matrix) = action {
-                    let matrix = draft.coefficients(&matrix[..]);
-                    draft.push(Op::Matrix { slot, registers, when, matrix }, footprint::MATRIX);
-                } else {
-                    draft.push(Op::Flip { slot, registers, when }, footprint::SMALL);
-                }
+                    (slots[0], draft.register_test(when), draft.condition(when, layout));
+                let (op, footprint) = match action {
+                    Action::Matrix(matrix) => (
+                        Op::Matrix { slot, registers, when, matrix: draft.coefficients(&matrix[..]) },
+                        footprint::MATRIX,
+                    ),
+                    Action::Verbatim(effect) if let Effect::Matrix(entries) = &**effect => match slots {
+                        [low, high] if low == high => (
+                            Op::Matrix { slot, registers, when, matrix: draft.entries(entries) },
+                            footprint::MATRIX,
+                        ),
+                        [low, high] if low < high => {
+                            (Op::Dense { slots, matrix: draft.entries(entries) }, footprint::DENSE)
+                        }
+                        [high, low] => (
+                            Op::Dense {
+                                slots: [low, high],
+                                matrix: draft.entries(&renumbered(entries, swapped)),
+                            },
+                            footprint::DENSE,
+                        ),
+                    },
+                    _ => (Op::Flip { slot, registers, when }, footprint::SMALL),
+                };
+                draft.push(op, footprint);
             }
         }
         Ok(())
     }
 
+    fn wait(&mut self, draft: &mut Draft, layout: &Layout, phase: Phase) -> Result<(), Full> {
+        if self.phases.len() >= MOST_PHASES {
+            self.drain_phases(draft, layout)?;
+        }
+        self.phases.push(phase);
+        Ok(())
+    }
+
+    fn parity(
+        &mut self,
+        draft: &mut Draft,
+        layout: &Layout,
+        Phase { when, factor, form }: Phase,
+    ) -> Result<(), Full> {
+        draft.require_room(self.phase_footprint - footprint::TERM)?;
+        let registers = draft.register_test(when);
+        // The odd half is the whole less the signed sum, over two. The whole is a global phase.
+        draft.sum(
+            Summand::Signed(registers),
+            self.differentiates.then(|| (when, form.clone())),
+            -0.5,
+            layout,
+        );
+        let op =
+            Op::Parity { registers, when: draft.condition(when, layout), factor: draft.phase(factor, form) };
+        draft.push(op, footprint::SMALL);
+        Ok(())
+    }
+
     /// Makes sure that the pass has room for a step and for its phases, which become due.
     fn make_way(&mut self, draft: &mut Draft, layout: &mut Layout, targets: u64) -> Result<(), Full> {
-        let is_due = |phase: &(Pattern, Complex64)| phase.0.mask & targets != 0;
+        let is_due = |phase: &Phase| phase.when.mask & targets != 0;
         let needed = footprint::DENSE
-            + (self.phases.iter().filter(|phase| is_due(phase)).count() + 1) * PHASE_FOOTPRINT;
+            + (self.phases.iter().filter(|phase| is_due(phase)).count() + 1) * self.phase_footprint;
         if needed > draft.room && needed > self.capacity / 2 {
             // Not even a new pass would hold them all.
             self.drain_phases(draft, layout)?;
@@ -122,6 +175,31 @@ impl Writer {
         Ok(())
     }
 
+    /// Leaves only the phases due that test no other register. They join the factor of the wire's rotation.
+    fn write_apart(&mut self, draft: &mut Draft, layout: &Layout, wire: Wire) {
+        let joins = |when: Pattern| when.within(draft.registers) == wire.is(true);
+        self.due.sort_by_key(|&Phase { when, .. }| (joins(when), when.within(draft.registers), when));
+        let apart = self.due.partition_point(|phase| !joins(phase.when));
+        self.write_phases(draft, layout, &self.due[..apart]);
+        self.due.drain(..apart);
+        self.weigh(draft, layout, &self.due);
+    }
+
+    fn turn(&mut self, draft: &mut Draft, layout: &Layout, wire: Wire, form: &Form) {
+        self.write_apart(draft, layout, wire);
+        let (slot, factor) = (draft.slot(wire), draft.factor(self.owed.take(wire), &self.due, layout));
+        let op = Op::Turn { slot, factor, shears: draft.blank(Blank::Shears(form.clone())) };
+        draft.push(op, footprint::SMALL);
+        // The generator is -Y.
+        draft.sum(
+            Summand::Current(slot),
+            self.differentiates.then(|| (Pattern::default(), form.clone())),
+            -2.0,
+            layout,
+        );
+        self.due.clear();
+    }
+
     fn rotate(
         &mut self,
         draft: &mut Draft,
@@ -131,12 +209,8 @@ impl Writer {
         tangent: f64,
         may_owe: bool,
     ) {
-        // The phases that test no other register come last, and join the rotation.
-        let joins = |when: Pattern| when.within(draft.registers) == wire.is(true);
-        self.due.sort_by_key(|&(when, _)| (joins(when), when.within(draft.registers), when));
-        let (apart, joined) = self.due.split_at(self.due.partition_point(|phase| !joins(phase.0)));
-        write_phases(draft, layout, apart);
-
+        self.write_apart(draft, layout, wire);
+        let joined = &self.due;
         let (slot, phase) = (draft.slot(wire), phase * self.owed.take(wire));
         let lean = signs_of(wire, joined).filter(|_| may_owe).and_then(|(factor, signs)| {
             let mix = lean::mix([-phase * factor * tangent, phase * factor / tangent])?;
@@ -188,16 +262,39 @@ impl Writer {
     }
 
     fn write_due(&mut self, draft: &mut Draft, layout: &Layout) {
-        self.due.sort_by_key(|&(when, _)| (when.within(draft.registers), when));
-        write_phases(draft, layout, &self.due);
+        self.due.sort_by_key(|&Phase { when, .. }| (when.within(draft.registers), when));
+        self.write_phases(draft, layout, &self.due);
         self.due.clear();
+    }
+
+    /// One operation for each test of the registers, by which the phases are sorted.
+    fn write_phases(&self, draft: &mut Draft, layout: &Layout, phases: &[Phase]) {
+        let registers = draft.registers;
+        for group in phases.chunk_by(|a, b| a.when.within(registers) == b.when.within(registers)) {
+            self.weigh(draft, layout, group);
+            let factor = draft.factor(Complex64::ONE, group, layout);
+            draft.push(Op::Scale { registers: draft.register_test(group[0].when), factor }, footprint::SMALL);
+        }
+    }
+
+    /// Takes the means for phases that have one test of the registers.
+    fn weigh(&self, draft: &mut Draft, layout: &Layout, phases: &[Phase]) {
+        if let (true, Some(first)) = (self.differentiates, phases.first()) {
+            draft.sum(
+                Summand::Weight(draft.register_test(first.when)),
+                merged(phases).map(|phase| (phase.when, phase.form)),
+                1.0,
+                layout,
+            );
+        }
     }
 
     fn drain_phases(&mut self, draft: &mut Draft, layout: &Layout) -> Result<(), Full> {
         while !self.phases.is_empty() {
-            draft.require_room(PHASE_FOOTPRINT)?;
-            self.due
-                .extend(self.phases.drain(self.phases.len().saturating_sub(draft.room / PHASE_FOOTPRINT)..));
+            draft.require_room(self.phase_footprint)?;
+            self.due.extend(
+                self.phases.drain(self.phases.len().saturating_sub(draft.room / self.phase_footprint)..),
+            );
             self.write_due(draft, layout);
         }
         Ok(())
@@ -206,7 +303,7 @@ impl Writer {
     /// Ends the arithmetic of a pass. After the last step, all that waits follows as far as it fits.
     pub fn finish(&mut self, draft: &mut Draft, layout: &mut Layout, is_last: bool) {
         if is_last {
-            self.phases.extend(self.owed.take_all(u64::MAX));
+            self.phases.extend(self.owed.take_all(u64::MAX).map(Phase::from));
             let _ = self.drain_phases(draft, layout);
         }
         let gain = self.precision.round(HALF_NORM * layout.scale);
@@ -218,23 +315,15 @@ impl Writer {
 
 /// If the phases on a wire's ones are only its own and signs that each test one other wire: the product of the
 /// former, and the wires of the latter.
-fn signs_of(wire: Wire, phases: &[(Pattern, Complex64)]) -> Option<(Complex64, u64)> {
-    phases.iter().try_fold((Complex64::ONE, 0), |(own, signs), &(when, factor)| {
+fn signs_of(wire: Wire, phases: &[Phase]) -> Option<(Complex64, u64)> {
+    phases.iter().try_fold((Complex64::ONE, 0), |(own, signs), &Phase { when, factor, ref form }| {
         match when.mask ^ wire.mask() {
+            _ if !form.is_zero() => None,
             0 => Some((own * factor, signs)),
             other => (other.is_power_of_two() && when.value == when.mask && rounds_to_zero(factor + 1.0))
                 .then_some((own, signs ^ other)),
         }
     })
-}
-
-/// One operation for each test of the registers, by which the phases are sorted.
-fn write_phases(draft: &mut Draft, layout: &Layout, phases: &[(Pattern, Complex64)]) {
-    let registers = draft.registers;
-    for group in phases.chunk_by(|a, b| a.0.within(registers) == b.0.within(registers)) {
-        let factor = draft.factor(Complex64::ONE, group, layout);
-        draft.push(Op::Scale { registers: draft.register_test(group[0].0), factor }, footprint::SMALL);
-    }
 }
 
 fn scale_all(draft: &mut Draft, layout: &mut Layout, gain: f64, footprint: usize) {

@@ -105,10 +105,12 @@ impl Register {
     ///
     /// # Errors
     ///
-    /// Also if the circuit is at fault or has more qubits. What came before a fault stays done.
+    /// Also if the circuit is at fault, or has noise or more qubits. What came before a fault stays done.
     pub fn run(&mut self, circuit: &Circuit) -> Result<String> {
         let mut machine = circuit.start()?;
-        if circuit.num_qubits() > self.num_qubits() {
+        if circuit.has_noise() {
+            return Err(Error::input("a register cannot run a circuit that has noise"));
+        } else if circuit.num_qubits() > self.num_qubits() {
             let (needed, own) = (circuit.num_qubits(), self.num_qubits());
             return Err(Error::input(format_args!(
                 "the circuit has {needed} qubits, and the register {own}"
@@ -119,7 +121,7 @@ impl Register {
                 Step::Gate(gate) => self.apply(&gate)?,
                 Step::Measure(Qubit(qubit)) => machine.record(Outcome::Known(self.measure(qubit as usize)?)),
                 Step::Reset(Qubit(qubit)) => drop(self.reset(qubit as usize)?),
-                Step::Need(_) | Step::Done => break,
+                Step::Noise(_) | Step::Need(_) | Step::Done => break,
             }
         }
         let widths = circuit.registers().iter().map(|register| register.len()).collect();

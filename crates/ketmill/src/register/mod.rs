@@ -56,7 +56,7 @@ pub struct Register {
 
 /// The gates of the table. Angles come first, then controls, then targets. They fail as [`gate`](Self::gate) does.
 impl Register {
-    ketmill_circuit::gate_methods!(Result<&mut Self>);
+    ketmill_circuit::gate_methods!(Result<&mut Self>, f64);
 }
 
 impl Register {
@@ -120,7 +120,11 @@ impl Register {
         for qubit in qubits.into_iter().take(limits::QUBITS + 1) {
             on.push(Qubit(self.qubit(qubit)? as u32));
         }
-        self.apply(&gate.on(&on)?)?;
+        let gate = gate.on(&on)?;
+        if gate.is_varying() {
+            return Err(Error::input("a gate on a register cannot have a parameter"));
+        }
+        self.apply(&gate)?;
         Ok(self)
     }
 

@@ -4,7 +4,7 @@ use num_complex::Complex64;
 
 use super::Register;
 use crate::state::parse_bits;
-use crate::{Error, Result};
+use crate::{Error, Observable, Result};
 
 /// Their results take 512 and 256 MiB.
 const MOST_MARGINAL_QUBITS: usize = 26;
@@ -43,6 +43,22 @@ impl Register {
         let qubits = self.readable(qubits)?;
         check_size("the density matrix", &qubits, MOST_DENSITY_QUBITS)?;
         self.state.density(&qubits)
+    }
+
+    /// The mean of an observable.
+    pub fn expectation(&mut self, observable: &Observable) -> Result<f64> {
+        Ok(self.observe(observable, false)?.0)
+    }
+
+    /// Its variance. That takes room for a copy of each state vector.
+    pub fn variance(&mut self, observable: &Observable) -> Result<f64> {
+        Ok(self.observe(observable, true)?.1.unwrap_or_default())
+    }
+
+    fn observe(&mut self, observable: &Observable, with_variance: bool) -> Result<(f64, Option<f64>)> {
+        observable.check(self.num_qubits())?;
+        self.flush()?;
+        self.state.observe(observable, with_variance, &mut self.home.meter)
     }
 
     /// The amplitude of a basis state, given as a digit for each qubit with qubit 0 rightmost.

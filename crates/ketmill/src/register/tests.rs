@@ -96,7 +96,7 @@ fn qubits_join_only_where_they_must() {
     // Controls that are known, and a target in an eigenstate of its gate.
     register.x(0).unwrap().ry(0.3, 1).unwrap().cx(0, 1).unwrap().ccx(1, 2, 3).unwrap().cp(0.4, 1, 0).unwrap();
     register.x(4).unwrap().h(4).unwrap().cx(1, 4).unwrap();
-    assert_eq!(widths(&register), [vec![], vec![]]);
+    assert!(widths(&register).iter().all(Vec::is_empty));
 
     // A tableau comes apart before a gate that is no Clifford gate.
     register.h(100).unwrap();
@@ -108,7 +108,7 @@ fn qubits_join_only_where_they_must() {
     register.measure(101).unwrap();
     assert_eq!(register.state.known(101).map(f64::from), Some(register.probability(100).unwrap()));
     register.measure(100).unwrap();
-    assert_eq!(widths(&register), [vec![], vec![]]);
+    assert!(widths(&register).iter().all(Vec::is_empty));
 }
 
 #[test]

@@ -66,6 +66,7 @@ impl<'c> Cursor<'c> {
                     Place::Wire(wire) => Outcome::Later(wire.into()),
                 }),
                 Step::Reset(qubit) => self.wiring.reset(qubit),
+                Step::Noise(_) => unreachable!("noise takes another route"),
                 Step::Need(ticket) => return Ok(Event::Split(ticket.into())),
                 Step::Done => return Ok(Event::Done),
             }

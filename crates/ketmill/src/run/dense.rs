@@ -40,13 +40,19 @@ pub fn run(
         sized(circuit, Cursor::new(circuit, settings)?, settings.shots, observer.is_some())?;
     loop {
         let sized_at = Instant::now();
-        let pager = place(&job, &|pager| explain::seconds(circuit, settings, pager))?;
+        let pager = place(&Job { is_doubled: settings.variances, ..job }, &|pager| {
+            explain::seconds(circuit, settings, pager)
+        })?;
         let pool = Pool::new(pager.clone())?;
         meter.setup += sized_at.elapsed();
         let progress = Progress::new(observer.as_mut().map(|observer| *observer as _), settings.shots, gates);
         match Branches::new(circuit, settings, pool, progress, &mut meter)?.run()? {
             End::Done { counts, state } => {
-                return Ok(Outcome { method: Method::Dense, counts, state, pager: Some(pager), meter });
+                return Ok(Outcome {
+                    state,
+                    pager: Some(pager),
+                    ..Outcome::new(Method::Dense, counts, meter)
+                });
             }
             // The survey guessed a narrower path. The shots start again from the same seed.
             End::TooNarrow(cursor) => {

@@ -19,7 +19,7 @@ use crate::plan::gate::{Place, Wire};
 use crate::plan::{Order, Planner, Task};
 use crate::stabilizer::bytes_of_tableau;
 use crate::state::{parts_of_sums, sample};
-use crate::{Placement, Result, Traffic};
+use crate::{Placement, Result, Traffic, noise};
 
 /// About what the host takes for a gate in the layers.
 const GATE_SECONDS: f64 = 150e-9;
@@ -27,7 +27,8 @@ const GATE_SECONDS: f64 = 150e-9;
 /// What a run would do.
 ///
 /// A circuit that measures in its middle is followed along one path of guessed outcomes. Its memory and time
-/// assume that each of those measurements splits the shots.
+/// assume that each of those measurements splits the shots. For trajectories and density matrices, it tells of no passes, traffic or
+/// launches.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -57,7 +58,7 @@ pub struct Explanation {
 
 impl Explanation {
     /// Of no work yet, given the place of the largest vector.
-    fn new(method: Method, pager: Option<&Pager>) -> Self {
+    pub(crate) fn new(method: Method, pager: Option<&Pager>) -> Self {
         let (device, placement) = place_of(pager);
         Self {
             method,
@@ -76,6 +77,9 @@ impl Explanation {
 }
 
 pub fn explain(circuit: &Circuit, settings: Settings, places: &Places) -> Result<Explanation> {
+    let is_observed =
+        !settings.observables.is_empty() && !circuit.has_noise() && settings.method != Method::Density;
+    let settings = Settings { keep_state: settings.keep_state || is_observed, ..settings };
     match Route::choose(circuit, settings, places, true)? {
         Route::Dense => {
             let job = sized(circuit, Cursor::new(circuit, settings)?, settings.shots, false)?.job;
@@ -86,6 +90,7 @@ pub fn explain(circuit: &Circuit, settings: Settings, places: &Places) -> Result
             seconds: frames.seconds(settings.shots),
             ..Explanation::new(Method::Stabilizer, None)
         }),
+        Route::Mixed => noise::explain(circuit, settings, places),
         Route::Layers(rehearsed) => explain_layers(settings, places, rehearsed),
     }
 }

@@ -60,7 +60,7 @@ pub fn run(
     } else {
         Method::Factored
     };
-    Ok(Outcome { method, counts, state, pager: largest, meter })
+    Ok(Outcome { state, pager: largest, ..Outcome::new(method, counts, meter) })
 }
 
 impl<'c, 'r> Runner<'c, 'r> {

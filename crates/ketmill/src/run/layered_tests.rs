@@ -11,7 +11,7 @@ use crate::selftest::tests::{SHRUNK, cpu, mixes, seeded};
 use crate::selftest::{SIGMAS, distance, reference, sigmas};
 
 fn settings(method: Method, shots: u64) -> Settings<'static> {
-    Settings { shots, seed: 7, precision: Precision::F64, method, keep_state: false, initial: None }
+    Settings { shots, seed: 7, method, ..Settings::new(Precision::F64) }
 }
 
 /// Clifford gates, measurements and resets. Pauli gates depend on outcomes, and with `branches` other gates too.

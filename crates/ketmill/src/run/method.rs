@@ -11,7 +11,7 @@ use super::dense::{SMALL_WIRES, sized};
 use super::rehearsal::Rehearsed;
 use crate::devices::{Job, Places};
 use crate::stabilizer::Frames;
-use crate::{Error, Result};
+use crate::{Error, Result, noise};
 
 /// A branch of shots on its own tableaux takes about as long as `2^BRANCH_BITS` Pauli frames.
 const BRANCH_BITS: u32 = 12;
@@ -23,18 +23,20 @@ pub enum Method {
     /// Whichever of the others suits the circuit. A register is [factored](Self::Factored).
     #[default]
     Auto,
-    /// One state vector, of all the qubits that are in superposition.
+    /// One state vector, of all the qubits that are in superposition. Under noise, one for each trajectory of the shots.
     Dense,
     /// Stabilizer tableaux and Pauli frames, on the CPU. A gate that is not a Clifford gate is an error.
     Stabilizer,
     /// A product of factors that join when a gate may entangle them. Each is a tableau for as long as its gates are
     /// Clifford gates, and then a state vector.
     Factored,
+    /// A density matrix, which takes the memory of twice as many qubits. It gives exact means under noise.
+    Density,
 }
 
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["auto", "dense", "stabilizer", "factored"][*self as usize])
+        f.pad(["auto", "dense", "stabilizer", "factored", "density"][*self as usize])
     }
 }
 
@@ -42,9 +44,9 @@ impl FromStr for Method {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let all = [Self::Auto, Self::Dense, Self::Stabilizer, Self::Factored];
+        let all = [Self::Auto, Self::Dense, Self::Stabilizer, Self::Factored, Self::Density];
         let known = all.into_iter().find(|method| method.to_string() == text);
-        known.ok_or_else(|| Error::input("expected auto, dense, stabilizer or factored"))
+        known.ok_or_else(|| Error::input("expected auto, dense, stabilizer, factored or density"))
     }
 }
 
@@ -65,6 +67,8 @@ pub enum Route {
     /// Its reference shot has run.
     Frames(Frames),
     Layers(Rehearsed),
+    /// Trajectories or a density matrix.
+    Mixed,
 }
 
 impl Route {
@@ -72,7 +76,9 @@ impl Route {
     pub fn choose(circuit: &Circuit, settings: Settings, places: &Places, in_full: bool) -> Result<Self> {
         let (method, targeted) = (settings.method, circuit.targeted_qubits() as u32);
         let (is_auto, is_small) = (method == Method::Auto, targeted <= SMALL_WIRES);
-        if method == Method::Dense
+        if method == Method::Density || circuit.has_noise() {
+            return Self::with_noise(circuit, settings, places);
+        } else if method == Method::Dense
             || is_auto
                 && (settings.initial.is_some() || is_small && (settings.keep_state || places.wants_devices))
         {
@@ -120,5 +126,41 @@ impl Route {
         }
         method.require(places)?;
         Ok(Self::Layers(rehearsed))
+    }
+
+    fn with_noise(circuit: &Circuit, settings: Settings, places: &Places) -> Result<Self> {
+        let Settings { method, keep_state, initial, observables, .. } = settings;
+        if keep_state && method != Method::Density {
+            return Err(Error::input(
+                "a circuit with noise has no single final state; the method density gives its density matrix",
+            ));
+        }
+        let may_use_frames = [Method::Auto, Method::Stabilizer].contains(&method)
+            && initial.is_none()
+            && observables.is_empty();
+        let frames =
+            may_use_frames.then(|| Frames::new(circuit, samples_qubits(circuit))).transpose()?.flatten();
+        match (frames, method) {
+            // The devices that were asked for are used if they can be.
+            (Some(_), Method::Auto)
+                if places.wants_devices
+                    && !noise::explain(circuit, settings, places).is_err_and(|error| error.is_memory()) =>
+            {
+                Ok(Self::Mixed)
+            }
+            (Some(mut frames), _) => {
+                method.require(places)?;
+                places.require_tableaux(frames.widths())?;
+                frames.refer();
+                Ok(Self::Frames(frames))
+            }
+            (None, Method::Stabilizer) => Err(Error::input(
+                "under noise, the method stabilizer counts only Clifford gates from all zeros, with Pauli noise and Pauli gates as feed-forward; use the method auto",
+            )),
+            (None, Method::Factored) => {
+                Err(Error::input("the method factored takes no noise; use the method auto"))
+            }
+            (None, _) => Ok(Self::Mixed),
+        }
     }
 }

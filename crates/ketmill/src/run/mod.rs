@@ -3,7 +3,9 @@
 mod branches;
 mod cursor;
 mod dense;
+mod expectation;
 mod explain;
+mod lanes;
 mod layered;
 #[cfg(test)]
 mod layered_tests;
@@ -11,6 +13,7 @@ mod method;
 mod outcomes;
 mod pool;
 mod progress;
+mod record;
 mod rehearsal;
 mod survey;
 #[cfg(test)]
@@ -21,17 +24,23 @@ mod walk;
 use std::sync::Arc;
 use std::time::Instant;
 
-use ketmill_circuit::Circuit;
+use ketmill_circuit::{Circuit, Complex64, Observable};
 use ketmill_device::{DeviceId, Workers};
 use ketmill_kernel::Precision;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
+pub(crate) use self::cursor::samples_qubits;
+pub use self::expectation::Expectation;
+pub(crate) use self::expectation::on_wires;
 pub use self::explain::Explanation;
 pub(crate) use self::explain::explain;
+pub(crate) use self::lanes::Lanes;
 pub use self::method::Method;
 use self::method::Route;
 pub(crate) use self::progress::Observer;
+pub(crate) use self::record::Record;
+pub(crate) use self::survey::MOST_GUESSES;
 pub(crate) use self::tree::rounding_weight;
 pub(crate) use self::walk::require_clifford;
 use crate::counts::Tally;
@@ -40,7 +49,7 @@ use crate::layers::Factored;
 use crate::pager::Pager;
 use crate::stabilizer::Frames;
 use crate::state::{Given, Meter};
-use crate::{Counts, Placement, Result, State, Times, Traffic};
+use crate::{Counts, Placement, Result, State, Times, Traffic, noise};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings<'a> {
@@ -50,6 +59,25 @@ pub(crate) struct Settings<'a> {
     pub method: Method,
     pub keep_state: bool,
     pub initial: Option<Given<'a>>,
+    pub observables: &'a [Observable],
+    /// Only if there are observables.
+    pub variances: bool,
+}
+
+impl Settings<'_> {
+    /// For a run that gives nothing.
+    pub fn new(precision: Precision) -> Self {
+        Self {
+            shots: 0,
+            seed: 1,
+            precision,
+            method: Method::Dense,
+            keep_state: false,
+            initial: None,
+            observables: &[],
+            variances: false,
+        }
+    }
 }
 
 /// What a run gave.
@@ -60,6 +88,10 @@ pub struct Run {
     pub counts: Counts,
     /// The state before the final measurements, if [`keep_state`](crate::Simulator::keep_state) asked for it.
     pub state: Option<State>,
+    /// What it asks for with [`Method::Density`]: the row-major density matrix, in which qubit 0 is the lowest index bit.
+    pub density_matrix: Option<Vec<Complex64>>,
+    /// One for each of the simulator's [observables](crate::Simulator::observables).
+    pub expectations: Vec<Expectation>,
     /// The seed that repeats these counts.
     pub seed: u64,
     /// How it ran, which is never [`Method::Auto`].
@@ -79,16 +111,32 @@ pub struct Run {
 }
 
 /// What a method gives.
-struct Outcome {
-    method: Method,
-    counts: Counts,
-    state: Option<Factored>,
+pub(crate) struct Outcome {
+    pub method: Method,
+    pub counts: Counts,
+    pub state: Option<Factored>,
+    pub density_matrix: Option<Vec<Complex64>>,
+    pub expectations: Vec<Expectation>,
     /// That of the largest vector.
-    pager: Option<Arc<Pager>>,
-    meter: Meter,
+    pub pager: Option<Arc<Pager>>,
+    pub meter: Meter,
 }
 
-fn tally_for(circuit: &Circuit, workers: &Workers) -> Tally {
+impl Outcome {
+    pub fn new(method: Method, counts: Counts, meter: Meter) -> Self {
+        Self {
+            method,
+            counts,
+            state: None,
+            density_matrix: None,
+            expectations: Vec::new(),
+            pager: None,
+            meter,
+        }
+    }
+}
+
+pub(crate) fn tally_for(circuit: &Circuit, workers: &Workers) -> Tally {
     let widths = match cursor::samples_qubits(circuit) {
         true => vec![circuit.num_qubits()],
         false => circuit.registers().iter().map(|register| register.len()).collect(),
@@ -110,17 +158,74 @@ pub(crate) fn run(
     observer: Option<Observer>,
 ) -> Result<Run> {
     let (started, Settings { seed, precision, .. }) = (Instant::now(), settings);
-    let Outcome { method, counts, state, pager, meter } =
-        match Route::choose(circuit, settings, places, false)? {
-            Route::Dense => dense::run(circuit, settings, &*places.place, observer),
-            Route::Frames(frames) => sample_frames(circuit, settings, places, &frames, observer),
-            Route::Layers(rehearsal) => layered::run(circuit, settings, places, &rehearsal, observer),
+    let Outcome { method, counts, state, density_matrix, expectations, pager, meter } =
+        match settings.observables {
+            [_, ..] if settings.method != Method::Density && !circuit.has_noise() => {
+                observe(circuit, settings, places, observer)
+            }
+            _ => follow(circuit, settings, places, observer),
         }?;
     let (device, placement) = place_of(pager.as_deref());
     let state = state.map(|factored| State { factored, precision, cluster: places.cluster.clone() });
     let (Meter { passes, bytes_moved, traffic, .. }, times) = (&meter, meter.times(started.elapsed()));
     let (passes, bytes_moved, traffic) = (*passes, *bytes_moved, *traffic);
-    Ok(Run { counts, state, seed, method, device, placement, traffic, times, passes, bytes_moved })
+    Ok(Run {
+        counts,
+        state,
+        density_matrix,
+        expectations,
+        seed,
+        method,
+        device,
+        placement,
+        traffic,
+        times,
+        passes,
+        bytes_moved,
+    })
+}
+
+fn follow(
+    circuit: &Circuit,
+    settings: Settings,
+    places: &Places,
+    observer: Option<Observer>,
+) -> Result<Outcome> {
+    match Route::choose(circuit, settings, places, false)? {
+        Route::Dense => dense::run(circuit, settings, &*places.place, observer),
+        Route::Frames(frames) => sample_frames(circuit, settings, places, &frames, observer),
+        Route::Layers(rehearsal) => layered::run(circuit, settings, places, &rehearsal, observer),
+        Route::Mixed => noise::run(circuit, settings, places, observer),
+    }
+}
+
+/// For a circuit without noise. Only running it tells whether its measurements leave a single state.
+fn observe(
+    circuit: &Circuit,
+    settings: Settings,
+    places: &Places,
+    mut observer: Option<Observer>,
+) -> Result<Outcome> {
+    let may_mix = !settings.keep_state && [Method::Auto, Method::Dense].contains(&settings.method);
+    let mut outcome = match follow(
+        circuit,
+        Settings { keep_state: true, ..settings },
+        places,
+        observer.as_mut().map(|observer| *observer as _),
+    ) {
+        Err(error) if error.is_mixed() && may_mix => return noise::run(circuit, settings, places, observer),
+        outcome => outcome?,
+    };
+    for observable in settings.observables {
+        let (value, variance) = outcome.state.as_mut().expect("it was kept").observe(
+            observable,
+            settings.variances,
+            &mut outcome.meter,
+        )?;
+        outcome.expectations.push(Expectation { value, variance, standard_error: None });
+    }
+    outcome.meter.in_setup(|| drop(outcome.state.take_if(|_| !settings.keep_state)));
+    Ok(outcome)
 }
 
 fn sample_frames(
@@ -141,5 +246,5 @@ fn sample_frames(
     )?;
     let (counts, mut meter) = (tally.finish()?, Meter::default());
     meter.sampling = started.elapsed();
-    Ok(Outcome { method: Method::Stabilizer, counts, state: None, pager: None, meter })
+    Ok(Outcome::new(Method::Stabilizer, counts, meter))
 }

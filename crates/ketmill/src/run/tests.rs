@@ -11,14 +11,7 @@ use crate::selftest::tests::{SHRUNK, cpu, on};
 use crate::selftest::{SIGMAS, Suite, sigmas};
 
 fn settings(shots: u64) -> Settings<'static> {
-    Settings {
-        shots,
-        seed: 7,
-        precision: Precision::F64,
-        method: Method::Dense,
-        keep_state: false,
-        initial: None,
-    }
+    Settings { shots, seed: 7, ..Settings::new(Precision::F64) }
 }
 
 pub fn all_on(device: &Arc<dyn Device>) -> Places {

@@ -73,7 +73,7 @@ impl<'r, B> Tree<'r, B> {
         let (mut value, mut fewer) = (weights[1] > weights[0], 0);
         let doubt = weights[usize::from(!value)] / weights[usize::from(value)];
         if self.most_doubt.is_some_and(|most| doubt > most) {
-            return Err(Error::input(
+            return Err(Error::mixed(
                 "the circuit has no single final state: it resets a qubit whose value is random, or goes \
                  on to use such a qubit or its outcome after measuring it",
             ));

@@ -89,6 +89,7 @@ impl<'c> Walk<'c> {
                         continue;
                     }
                 },
+                Step::Noise(_) => unreachable!("noise takes another route"),
                 Step::Need(Ticket(qubit)) => return Ok(Event::Split(*qubit as usize)),
                 Step::Done => return Ok(Event::Done),
             };

@@ -1,4 +1,4 @@
-//! Checks the parts of a device that single circuits do not reach: the batch axis and the outer bits.
+//! Checks every operation of a device along the batch axis, and the outer bits.
 
 use ketmill_circuit::{Circuit, Step};
 use ketmill_device::{BufferSpec, Device};
@@ -32,7 +32,9 @@ pub fn error(device: &dyn Device, precision: Precision, qubits: u32) -> Result<f
     let mut planner = Planner::new(Paging::whole(qubits, device.shape(precision, qubits)), precision);
     let mut passes = Vec::new();
     plan(&circuit, &mut planner, |order| passes.extend_from_slice(order.passes()))?;
-    passes.iter().try_for_each(|pass| single.run(pass, 0).and_then(|()| batch.run(&for_three(pass), 0)))?;
+    passes
+        .iter()
+        .try_for_each(|pass| single.run(pass, 0).and_then(|_| batch.run(&for_three(pass), 0)).map(drop))?;
     batch.run(&for_three(&outer_phases(&passes[passes.len() - 1], planner.cube())), 1 << 40)?;
 
     let masks: Vec<u64> = (0..qubits).map(|bit| 1 << bit).collect();

@@ -3,7 +3,9 @@
 pub(crate) mod batch;
 pub(crate) mod calls;
 pub(crate) mod compiled;
+mod mixed;
 mod numbers;
+mod observed;
 pub(crate) mod random;
 pub(crate) mod reference;
 #[cfg(test)]
@@ -118,10 +120,18 @@ impl Suite<'_> {
         let error = worst([1, 3, n / 2, n], |n| self.counts_error(&Generator::new(n, 3).dynamic(4), 5000))?;
         check("mid-circuit measurement and reset (standard deviations)".into(), error, SIGMAS);
 
+        check("means and variances of observables".into(), self.observable_error(n, 16, 1)?, close);
+        check("batches of parameters, and their gradients".into(), self.gradient_error(n, 8, 1)?, close);
+        let (density, trajectories) = self.mixed_errors(n - 2, 1)?;
+        if let Some(error) = density {
+            check("a density matrix".into(), error, close);
+        }
+        check("noisy trajectories (standard deviations)".into(), trajectories, SIGMAS);
+
         if self.site.squeeze.is_none() {
             let [states, counts] = self.paging_errors()?;
-            check("small pages, also from host memory and from a given state".into(), states, close);
-            check("measurements on such pages (standard deviations)".into(), counts, SIGMAS);
+            check("all that on small pages, also from host memory".into(), states, close);
+            check("measurements and noise on such pages (standard deviations)".into(), counts, SIGMAS);
         }
 
         let large = self.agreed(self.large()?.min(max_qubits).max(1), Iterator::min)? as usize;
@@ -142,17 +152,7 @@ impl Suite<'_> {
     }
 
     pub fn simulate(&self, circuit: &Circuit, shots: u64, keep_state: bool) -> Result<Run> {
-        self.simulate_with(
-            circuit,
-            Settings {
-                shots,
-                seed: 1,
-                precision: self.precision,
-                method: Method::Dense,
-                keep_state,
-                initial: None,
-            },
-        )
+        self.simulate_with(circuit, Settings { shots, keep_state, ..Settings::new(self.precision) })
     }
 
     pub fn simulate_with(&self, circuit: &Circuit, settings: Settings) -> Result<Run> {
@@ -163,7 +163,9 @@ impl Suite<'_> {
         let (site, precision, workers) =
             (self.site.clone(), self.precision, self.site.devices[0].workers().clone());
         let place = move |job: &Job, _: Estimate| {
-            site.place(job.wires, precision, true)?.map_err(|shortage| shortage.error(false))
+            Site { is_doubled: job.is_doubled, ..site.clone() }
+                .place(job.wires, precision, true)?
+                .map_err(|shortage| shortage.error(false))
         };
         Places {
             place: Arc::new(place),
@@ -185,17 +187,21 @@ impl Suite<'_> {
         let halves = [generator.entangling(), generator.gates(Mix::Everything, 8 * qubits)];
         let initial = InitialState::new(reference::state(&circuit_of(qubits, halves[0].clone()))?)?;
         let state = (self.site.cluster.rank() == 0).then_some(&initial);
-        let settings = Settings {
-            shots: 0,
-            seed: 1,
-            precision: self.precision,
-            method: Method::Dense,
-            keep_state: true,
-            initial: Some(Given { qubits: qubits as u32, state }),
-        };
+        let initial = Some(Given { qubits: qubits as u32, state });
+        let settings = Settings { keep_state: true, initial, ..Settings::new(self.precision) };
         let expected = reference::state(&circuit_of(qubits, halves.concat()))?;
         let run = self.simulate_with(&circuit_of(qubits, halves[1].clone()), settings)?;
         worst(run.state, |state| Ok(distance(&state.to_vec()?, &expected)))
+    }
+
+    /// That of a density matrix of about so many wires, if the precision allows one, and that of trajectories on them.
+    fn mixed_errors(&self, wires: usize, seed: u64) -> Result<(Option<f64>, f64)> {
+        let density = (self.precision != Precision::F16)
+            .then(|| self.density_error(&Generator::new(wires.div_ceil(2), seed).noisy(true, 4)?[0]));
+        Ok((
+            density.transpose()?,
+            self.mixed_sigmas(Method::Dense, &Generator::new(wires, seed).noisy(true, 3)?, 2000)?,
+        ))
     }
 
     /// The errors of states and of counts in pages that are far smaller than they need to be.
@@ -210,16 +216,23 @@ impl Suite<'_> {
             let (suite, qubits) = (Suite { site: &site, ..*self }, (least + extra_bits + page_bits) as usize);
             let random = worst(Mix::ALL, |mix| suite.random_error(qubits, mix, 8 * qubits, 6))?;
             let counts = suite.counts_error(&Generator::new(qubits, 7).dynamic(3), 5000)?;
-            errors = [
-                worse(
-                    errors[0],
-                    worse(
-                        worse(random, suite.arithmetic_error(qubits, 2)?),
-                        suite.continuation_error(qubits)?,
-                    ),
-                ),
-                worse(errors[1], counts),
+            let mut states = vec![
+                errors[0],
+                random,
+                suite.arithmetic_error(qubits, 2)?,
+                suite.continuation_error(qubits)?,
             ];
+            errors[1] = worse(errors[1], counts);
+            if extra_bits < 3 {
+                let (density, trajectories) = suite.mixed_errors(qubits - 1, 2)?;
+                states.extend(
+                    [suite.observable_error(qubits, 8, 2)?, suite.gradient_error(qubits - 1, 3, 2)?]
+                        .into_iter()
+                        .chain(density),
+                );
+                errors[1] = worse(errors[1], trajectories);
+            }
+            errors[0] = worst(states, Ok)?;
         }
         Ok(errors)
     }

@@ -57,7 +57,7 @@ impl Generator {
     }
 
     /// Half are generic. The others are at or just beside a multiple of a quarter turn.
-    fn angle(&mut self) -> f64 {
+    pub(super) fn angle(&mut self) -> f64 {
         let quarters = f64::from(self.rng.random_range(-8..=8)) * FRAC_PI_2;
         match self.below(4) {
             0 => quarters,
@@ -80,7 +80,7 @@ impl Generator {
     }
 
     /// Gram-Schmidt on normal rows.
-    fn unitary(&mut self, qubits: usize) -> Gate {
+    pub(super) fn unitary(&mut self, qubits: usize) -> Gate {
         let mut rows: Vec<Vec<Complex64>> = Vec::new();
         for _ in 0..1 << qubits {
             let mut normal = || self.rng.sample::<f64, _>(StandardNormal);

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use ketmill_circuit::{Arithmetic, Circuit, Control, GateOp, Machine, Outcome, Primitive, Qubit, Step};
+use ketmill_circuit::{
+    Arithmetic, Circuit, Control, GateOp, Machine, Noise, Observable, Outcome, Pauli, Primitive, Qubit,
+    Readout, Step,
+};
 use num_complex::Complex64;
 
 use crate::Result;
 
 /// A branch that is less likely than this is dropped.
-const IMPOSSIBLE: f64 = 1e-20;
+const IMPOSSIBLE: f64 = 1e-26;
 
 pub fn apply(state: &mut [Complex64], gate: &GateOp) {
     let mut is_done = false;
@@ -19,7 +22,7 @@ pub fn apply(state: &mut [Complex64], gate: &GateOp) {
         }
     });
     if !is_done {
-        multiply(state, gate);
+        multiply(state, &gate.matrix(), gate.targets(), gate.controls());
     }
 }
 
@@ -39,11 +42,11 @@ fn compute(state: &mut [Complex64], arithmetic: &Arithmetic, targets: &[Qubit], 
     }
 }
 
-fn multiply(state: &mut [Complex64], gate: &GateOp) {
-    let (matrix, size) = (gate.matrix(), 1 << gate.targets().len());
-    let offset = |row: usize| (0..).zip(gate.targets()).map(|(bit, qubit)| (row >> bit & 1) << qubit.0).sum();
+fn multiply(state: &mut [Complex64], matrix: &[Complex64], targets: &[Qubit], controls: &[Control]) {
+    let size = 1 << targets.len();
+    let offset = |row: usize| (0..).zip(targets).map(|(bit, qubit)| (row >> bit & 1) << qubit.0).sum();
     let offsets: Vec<usize> = (0..size).map(offset).collect();
-    let (mask, value) = gate.controls().iter().fold((offsets[size - 1], 0), |(mask, value), control| {
+    let (mask, value) = controls.iter().fold((offsets[size - 1], 0), |(mask, value), control| {
         (mask | 1 << control.qubit.0, value | usize::from(control.value) << control.qubit.0)
     });
     let mut old = vec![Complex64::ZERO; size];
@@ -68,10 +71,29 @@ pub fn state(circuit: &Circuit) -> Result<Vec<Complex64>> {
     Ok(state)
 }
 
-/// The probability of each key of the counts, from following every branch.
-pub fn distribution(circuit: &Circuit) -> Result<BTreeMap<String, f64>> {
-    let mut distribution = BTreeMap::new();
-    // A branch's state has its probability as its squared norm.
+/// The mean of an observable and of its square, times the squared norm.
+pub fn moments(state: &[Complex64], observable: &Observable) -> [f64; 2] {
+    let mut image = vec![Complex64::ZERO; state.len()];
+    for (coefficient, letters) in observable.terms() {
+        for (index, amplitude) in state.iter().enumerate() {
+            let (to, factor) =
+                letters.iter().fold((index, Complex64::ONE), |(to, factor), &(Qubit(qubit), pauli)| {
+                    let sign = if index >> qubit & 1 == 1 { -1.0 } else { 1.0 };
+                    match pauli {
+                        Pauli::I => (to, factor),
+                        Pauli::X => (to ^ 1 << qubit, factor),
+                        Pauli::Y => (to ^ 1 << qubit, factor * Complex64::I * sign),
+                        Pauli::Z => (to, factor * sign),
+                    }
+                });
+            image[to] += amplitude * factor * coefficient;
+        }
+    }
+    [state.iter().zip(&image).map(|(own, other)| (own.conj() * other).re).sum(), weight(&image)]
+}
+
+/// Follows every outcome and every Kraus operator to the end. A branch's state has its probability as its squared norm.
+pub fn each_branch(circuit: &Circuit, mut visit: impl FnMut(&Machine, &[Complex64])) -> Result<()> {
     let mut branches = vec![(circuit.start()?, zeros(circuit))];
     while let Some((mut machine, mut state)) = branches.pop() {
         match machine.step()? {
@@ -79,19 +101,51 @@ pub fn distribution(circuit: &Circuit) -> Result<BTreeMap<String, f64>> {
                 apply(&mut state, &gate);
                 branches.push((machine, state));
             }
-            Step::Measure(qubit) => branches.extend(halves(&state, qubit, false).map(|(value, half)| {
-                let mut machine = machine.clone();
-                machine.record(Outcome::Known(value));
-                (machine, half)
-            })),
+            Step::Noise(noise) => {
+                branches.extend(images(&state, &noise).map(|image| (machine.clone(), image)))
+            }
+            Step::Measure(qubit) => {
+                let (channel, Readout(errors)) = circuit.measurement_noise(qubit);
+                let noise =
+                    channel.map(|channel| Noise { channel: channel.clone(), qubits: [qubit][..].into() });
+                let states =
+                    noise.map(|noise| Vec::from_iter(images(&state, &noise))).unwrap_or_else(|| vec![state]);
+                for (value, half) in states.iter().flat_map(|state| halves(state, qubit, false)) {
+                    let error = errors[usize::from(value)];
+                    for (recorded, share) in
+                        [(value, 1.0 - error), (!value, error)].into_iter().filter(|way| way.1 > 0.0)
+                    {
+                        let mut machine = machine.clone();
+                        machine.record(Outcome::Known(recorded));
+                        branches.push((machine, half.iter().map(|z| z * share.sqrt()).collect()));
+                    }
+                }
+            }
             Step::Reset(qubit) => {
                 branches.extend(halves(&state, qubit, true).map(|(_, half)| (machine.clone(), half)));
             }
-            Step::Need(_) | Step::Done => {
-                *distribution.entry(key(circuit, &machine)).or_default() += weight(&state)
-            }
+            Step::Need(_) | Step::Done => visit(&machine, &state),
         }
     }
+    Ok(())
+}
+
+/// What each operator of a channel makes of a state.
+fn images(state: &[Complex64], Noise { channel, qubits }: &Noise) -> impl Iterator<Item = Vec<Complex64>> {
+    let image = |operator| {
+        let mut image = state.to_vec();
+        multiply(&mut image, operator, qubits, &[]);
+        image
+    };
+    channel.operators().map(image).filter(|image| weight(image) > IMPOSSIBLE)
+}
+
+/// The probability of each key of the counts.
+pub fn distribution(circuit: &Circuit) -> Result<BTreeMap<String, f64>> {
+    let mut distribution = BTreeMap::new();
+    each_branch(circuit, |machine, state| {
+        *distribution.entry(key(circuit, machine)).or_default() += weight(state)
+    })?;
     Ok(distribution)
 }
 

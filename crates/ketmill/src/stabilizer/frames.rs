@@ -6,11 +6,15 @@
 
 use std::array::from_fn;
 
-use ketmill_circuit::{Circuit, GateOp, Guarded, Outcome, Primitive, Step, Ticket};
+use ketmill_circuit::{
+    Circuit, GateOp, Guarded, Noise, Outcome, Pauli, Primitive, Qubit, Readout, Step, Ticket,
+};
 use ketmill_device::Workers;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use rand_distr::Exp1;
 
+use super::faults::{Fault, misread};
 use super::reference::Reference;
 use super::{Clifford, bits, recognise};
 use crate::Result;
@@ -58,9 +62,16 @@ enum Instruction {
         qubit: u32,
         is_x: bool,
     },
+    /// By its number, in the selected shots or else in all.
+    Fault {
+        number: u32,
+        is_guarded: bool,
+    },
+    /// An error, by its number, in the record of the last measurement.
+    Misread(u32),
 }
 
-/// A circuit of Clifford gates in which only Pauli gates depend on measurements.
+/// A circuit of Clifford gates and Pauli noise, in which only Pauli gates depend on measurements.
 pub struct Frames {
     instructions: Vec<Instruction>,
     /// For each qubit of the circuit, its number here once it has been used.
@@ -69,6 +80,8 @@ pub struct Frames {
     joined: Vec<u32>,
     measurements: u32,
     outputs: Vec<Outcome>,
+    faults: Vec<Fault>,
+    readouts: Vec<Readout>,
 }
 
 impl Frames {
@@ -81,13 +94,15 @@ impl Frames {
             joined: Vec::new(),
             measurements: 0,
             outputs: Vec::new(),
+            faults: Vec::new(),
+            readouts: Vec::new(),
         };
         loop {
             let is_taken = match machine.step()? {
                 Step::Gate(gate) => frames.gate(&gate),
+                Step::Noise(noise) => frames.noise(&noise, false),
                 Step::Measure(qubit) => {
-                    machine.record(frames.measure(qubit.0));
-                    true
+                    frames.measure(circuit, qubit).map(|outcome| machine.record(outcome)).is_some()
                 }
                 Step::Reset(qubit) => {
                     let qubit = frames.numbers[qubit.0 as usize];
@@ -105,11 +120,13 @@ impl Frames {
                 return Ok(None);
             }
         }
-        frames.outputs = match measures_all {
-            true => (0..circuit.num_qubits() as u32).map(|qubit| frames.measure(qubit)).collect(),
-            false => machine.outputs(),
+        let outputs = match measures_all {
+            true => {
+                (0..circuit.num_qubits() as u32).map(|qubit| frames.measure(circuit, Qubit(qubit))).collect()
+            }
+            false => Some(machine.outputs()),
         };
-        Ok(Some(frames))
+        Ok(outputs.map(|outputs| Self { outputs, ..frames }))
     }
 
     fn number(&mut self, qubit: u32) -> u32 {
@@ -147,20 +164,41 @@ impl Frames {
         is_taken
     }
 
-    fn measure(&mut self, qubit: u32) -> Outcome {
-        let Some(qubit) = self.numbers[qubit as usize] else { return Outcome::Known(false) };
-        self.instructions.push(Instruction::Measure { qubit, value: false, is_random: false });
-        self.measurements += 1;
-        Outcome::Later(Ticket(self.measurements - 1))
+    fn noise(&mut self, noise: &Noise, is_guarded: bool) -> bool {
+        let fault = Fault::new(noise, |qubit| self.number(qubit));
+        self.instructions.push(Instruction::Fault { number: self.faults.len() as u32, is_guarded });
+        fault.map(|fault| self.faults.push(fault)).is_some()
     }
 
-    fn guarded(&mut self, Guarded { when, gates }: &Guarded) -> bool {
-        if !gates.is_empty() {
+    /// `None` if its noise is no Pauli noise.
+    fn measure(&mut self, circuit: &Circuit, qubit: Qubit) -> Option<Outcome> {
+        let (channel, readout) = circuit.measurement_noise(qubit);
+        let is_misread = readout != Readout::default();
+        if channel.is_some_and(|channel| {
+            !self.noise(&Noise { channel: channel.clone(), qubits: [qubit][..].into() }, false)
+        }) {
+            return None;
+        } else if self.numbers[qubit.0 as usize].is_none() && !is_misread {
+            return Some(Outcome::Known(false));
+        }
+        let qubit = self.number(qubit.0);
+        self.instructions.push(Instruction::Measure { qubit, value: false, is_random: false });
+        if is_misread {
+            self.instructions.push(Instruction::Misread(self.readouts.len() as u32));
+            self.readouts.push(readout);
+        }
+        self.measurements += 1;
+        Some(Outcome::Later(Ticket(self.measurements - 1)))
+    }
+
+    fn guarded(&mut self, Guarded { when, gates, noise }: &Guarded) -> bool {
+        if !gates.is_empty() || !noise.is_empty() {
             self.instructions.push(Instruction::SelectAll);
             self.instructions
                 .extend(when.iter().map(|&(Ticket(ticket), value)| Instruction::Select { ticket, value }));
         }
-        let mut is_taken = true;
+        // Pauli strings commute but for a phase, so their order does not matter.
+        let mut is_taken = noise.iter().all(|noise| self.noise(noise, true));
         for gate in gates {
             gate.lower(&mut |primitive, controls| {
                 let flip = |gate| match gate {
@@ -272,6 +310,10 @@ impl Frames {
 
     fn batch(&self, shots: u64, seed: u64) -> Vec<u64> {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        // Noise has numbers of its own.
+        let mut chance = ChaCha8Rng::seed_from_u64(seed);
+        chance.set_stream(1);
+        let mut luck: f64 = chance.sample(Exp1);
         let mut random = || -> Lanes { from_fn(|_| rng.random()) };
         let all = |value: bool| [if value { u64::MAX } else { 0 }; WORDS];
         let (mut xs, mut zs) =
@@ -304,6 +346,23 @@ impl Frames {
                     if is_random {
                         zs[qubit as usize] = random();
                     }
+                }
+                Instruction::Fault { number, is_guarded } => {
+                    let fault = &self.faults[number as usize];
+                    fault.rate.each(BATCH as usize, &mut luck, &mut chance, |shot, share| {
+                        let bit = 1 << (shot % 64) & if is_guarded { selected[shot / 64] } else { u64::MAX };
+                        for (pauli, &qubit) in
+                            Pauli::string(fault.string(share), fault.qubits.len()).zip(&fault.qubits)
+                        {
+                            xs[qubit as usize][shot / 64] ^= bit * u64::from(pauli.flips());
+                            zs[qubit as usize][shot / 64] ^= bit * u64::from(pauli.negates());
+                        }
+                    });
+                }
+                Instruction::Misread(number) => {
+                    records.last_mut().into_iter().for_each(|record| {
+                        misread(self.readouts[number as usize], record, &mut luck, &mut chance)
+                    });
                 }
                 Instruction::SelectAll => selected = all(true),
                 Instruction::Select { ticket, value } => {

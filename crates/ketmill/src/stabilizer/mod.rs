@@ -4,6 +4,7 @@
 //! A [`Tableau`] is such a state with its global phase. [`Frames`] draws many shots of a whole Clifford circuit at once.
 
 mod bits;
+mod faults;
 mod frames;
 mod normal;
 mod read;

@@ -32,6 +32,18 @@ impl Tableau {
             .then(|| (self.eighths + 2 * flipping.quarters + 4 * u8::from(is_negated)) % 8)
     }
 
+    /// What X after Z on some qubits, as far as each letter has them, make of the state: a phase in quarter turns, and flips. The result
+    /// is at right angles to that of any other flips, and without flips it is the state itself.
+    pub fn image_of(&self, letters: impl Iterator<Item = (usize, ketmill_circuit::Pauli)>) -> (u8, Vec<u64>) {
+        let mut product = self.rows.identity();
+        for (qubit, pauli) in letters {
+            let rows =
+                [pauli.flips().then(|| self.rows.x(qubit)), pauli.negates().then(|| self.rows.z(qubit))];
+            rows.into_iter().flatten().for_each(|row| product.times(row));
+        }
+        (self.quarters_of(product.as_ref()), self.flips_of(product.as_ref()).collect())
+    }
+
     /// A qubit's value where the spread qubits are zero before `C`.
     pub(super) fn offset(&self, qubit: usize) -> bool {
         let words = zip(self.rows.z(qubit).z, zip(&self.spread, &self.seed));

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use ketmill_kernel::{AddressBit, BitMap, Subcube, deposit, ones, subsets};
+use ketmill_kernel::{AddressBit, Subcube, deposit, ones, subsets};
 use num_complex::Complex64;
 
-use super::Given;
 use super::digest::Digest;
+use super::{Batch, Given, Meter};
 use crate::Result;
 use crate::pager::Pages;
 use crate::plan::gate::{Wire, set_of};
-use crate::plan::{Order, Planner, Task};
+use crate::plan::{Order, Planner, Product, Rows, Task};
 
 /// A sum over more than this many bits is cut into parts, to occupy the device. It also keeps each short
 /// enough for a device that sums in `f32`.
@@ -33,6 +33,11 @@ pub struct Stored {
 }
 
 impl Stored {
+    pub fn of(planner: &Planner, wire: Wire) -> Self {
+        let (bit, inverted) = planner.place(wire);
+        Self { bit, inverted }
+    }
+
     pub fn value_at(self, address: u64) -> bool {
         (address & self.bit.mask() != 0) != self.inverted
     }
@@ -165,8 +170,7 @@ impl Dense {
     }
 
     pub fn stored(&self, wire: Wire) -> Stored {
-        let (bit, inverted) = self.planner.place(wire);
-        Stored { bit, inverted }
+        Stored::of(&self.planner, wire)
     }
 
     /// The true amplitudes are the stored ones times this.
@@ -175,30 +179,68 @@ impl Dense {
     }
 
     /// The value of a wire that no step has targeted since it had one.
-    fn certain(&self, wire: Wire) -> Option<bool> {
+    pub fn certain(&self, wire: Wire) -> Option<bool> {
         let (cube, stored) = (self.cube(), self.stored(wire));
         (cube.free & stored.bit.mask() == 0).then(|| stored.value_at(cube.origin))
     }
 
     /// The stored weight of each value of some wires, the first of which is the lowest bit.
     pub fn weights(&self, wires: &[Wire]) -> Result<Vec<f64>> {
-        let (cube, stored) = (self.cube(), Vec::from_iter(wires.iter().map(|&wire| self.stored(wire))));
-        let value_at = |address: u64| {
-            stored.iter().rfold(0, |value, wire| value << 1 | u64::from(wire.value_at(address)))
-        };
-        let (bits, first) =
-            (stored.iter().map(|wire| wire.bit.mask()).sum::<u64>() & cube.free, value_at(cube.origin));
-        let mut weights = vec![0.0; 1 << wires.len()];
-        if bits == 0 {
-            weights[first as usize] = self.factor().norm_sqr().recip();
-            return Ok(weights);
+        if let Some(value) =
+            wires.iter().try_rfold(0, |value, &wire| Some(value << 1 | usize::from(self.certain(wire)?)))
+        {
+            return Ok((0..1 << wires.len())
+                .map(|own| if own == value { self.factor().norm_sqr().recip() } else { 0.0 })
+                .collect());
         }
-        let kept = parts_of_sums(cube, bits);
-        let changes = BitMap::new(ones(kept).map(|bit| value_at(cube.origin | 1 << bit) ^ first));
-        for (part, weight) in (0..).zip(self.pages.weights(cube, kept)?) {
-            weights[(first ^ changes.apply(part)) as usize] += weight;
+        let stored = Vec::from_iter(wires.iter().map(|&wire| self.stored(wire)));
+        Batch { rows: &Rows::empty(1), meter: &mut Meter::default() }.weights(
+            &self.pages,
+            self.cube(),
+            &stored,
+        )
+    }
+
+    /// Takes the memory that [`paulis`](Self::paulis) needs, with or without spare pages.
+    pub fn make_room(&mut self, with_spare: bool) -> Result<Option<Pages>> {
+        let pager = Arc::clone(&self.pages.pager);
+        if pager.is_paged() && self.is_shared() {
+            self.move_to(Pages::new(&pager)?)?;
         }
-        Ok(weights)
+        with_spare
+            .then(|| Pages::new(&pager).and_then(|mut spare| spare.provide_all().map(|()| spare)))
+            .transpose()
+    }
+
+    /// See [`Batch::observe`].
+    pub fn paulis(
+        &mut self,
+        terms: &[(Product, f64)],
+        spare: Option<&mut Pages>,
+        meter: &mut Meter,
+    ) -> Result<(Complex64, f64)> {
+        Ok(Batch { rows: &Rows::empty(1), meter }.observe(
+            &mut self.planner,
+            &mut self.pages,
+            terms,
+            spare,
+        )?[0])
+    }
+
+    /// The true amplitudes where the `set` wires are 1 and the others 0, and where each combination of some pairs of wires differs
+    /// from that. Those all take both values.
+    pub fn band(&self, set: u64, pairs: &[[Wire; 2]]) -> Result<Vec<Complex64>> {
+        let masks = Vec::from_iter(
+            pairs.iter().map(|pair| pair.iter().map(|&wire| self.stored(wire).bit.mask()).sum()),
+        );
+        let factor = self.factor();
+        Ok(self.pages.gather(self.address(set), &masks)?.into_iter().map(|stored| stored * factor).collect())
+    }
+
+    /// Where the `set` wires are 1 and the others 0.
+    fn address(&self, set: u64) -> u64 {
+        let is_stored_one = |wire: &Wire| (set & wire.mask() != 0) != self.stored(*wire).inverted;
+        self.all_wires().filter(is_stored_one).map(|wire| self.stored(wire).bit.mask()).sum()
     }
 
     /// The true amplitudes for each value of the `varying` wires, where the `set` ones are 1 and the others 0.
@@ -214,9 +256,7 @@ impl Dense {
                 }
             }
         }
-        let set = set | set_of(ones(first).map(|place| varying[place as usize]));
-        let is_stored_one = |wire: &Wire| (set & wire.mask() != 0) != self.stored(*wire).inverted;
-        let origin = self.all_wires().filter(is_stored_one).map(|wire| self.stored(wire).bit.mask()).sum();
+        let origin = self.address(set | set_of(ones(first).map(|place| varying[place as usize])));
         if cube.contains(origin) {
             let factor = self.factor();
             for (index, amplitude) in subsets(free).zip(self.pages.gather(origin, &masks)?) {

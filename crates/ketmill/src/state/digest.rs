@@ -55,7 +55,7 @@ impl Digest {
         }
     }
 
-    fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let all =
             self.cluster.meet(Topic::Plan, vec![self.structure, self.sum.to_bits(), self.size.to_bits()])?;
         let real = |words: &[u64], at: usize| f64::from_bits(words[at]);

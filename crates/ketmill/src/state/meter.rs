@@ -67,6 +67,14 @@ impl Meter {
         self.in_device(|| before(pages).and_then(|()| pages.obey(order)))
     }
 
+    /// Takes in the work of another, which may have run beside this one's.
+    pub fn absorb(&mut self, other: &Self) {
+        self.in_device += other.in_device;
+        (self.passes, self.bytes_moved) =
+            (self.passes + other.passes, self.bytes_moved.saturating_add(other.bytes_moved));
+        self.traffic.absorb(other.traffic);
+    }
+
     /// For a run that took so long in all.
     pub fn times(&self, whole: Duration) -> Times {
         let simulate = whole.saturating_sub(self.setup + self.sampling);

@@ -41,6 +41,23 @@ impl StateFile {
         state.cluster.together(|| self.replace(state))
     }
 
+    /// Writes a row-major square matrix, such as a [density matrix](crate::Run::density_matrix), as a two-dimensional array of
+    /// `complex128`.
+    ///
+    /// # Errors
+    ///
+    /// If it is not square, or writing fails.
+    pub fn write_matrix(self, matrix: &[Complex64]) -> Result<()> {
+        let (size, fail) = (matrix.len().isqrt(), |error| self.0.failed(error));
+        if size * size != matrix.len() {
+            return Err(Error::input(format_args!("a square matrix cannot have {} entries", matrix.len())));
+        }
+        let options = WriteOptions::new().default_dtype().shape(&[size as u64; 2]);
+        let mut writer = options.writer(BufWriter::new(self.0.file())).begin_nd().map_err(fail)?;
+        writer.extend(matrix.iter().copied()).and_then(|()| writer.finish()).map_err(fail)?;
+        self.0.finish()
+    }
+
     fn replace(self, state: &State) -> Result<()> {
         check_size(state.num_qubits())?;
         if state.precision != Precision::F64 {

@@ -34,7 +34,28 @@ pub fn smaller_part(shots: u64, weights: &[f64], rng: &mut impl Rng) -> Result<(
     Ok((value != (fewer == 0), fewer))
 }
 
-fn no_norm() -> Error {
+/// Deals shots out to some weights, and gives the place of each that gets any with its shots.
+pub fn deal(mut shots: u64, weights: &[f64], rng: &mut impl Rng) -> Result<Vec<(usize, u64)>> {
+    // Summing from the end leaves the last weight all that is left.
+    let mut from = Vec::from_iter(
+        weights.iter().rev().scan(0.0, |sum, weight| Some(std::mem::replace(sum, *sum + weight))),
+    );
+    let mut dealt = Vec::new();
+    for (place, &weight) in weights.iter().enumerate() {
+        let later = from.pop().unwrap_or_default();
+        let own = match shots {
+            _ if weight == 0.0 => 0,
+            0 => break,
+            1 => u64::from(rng.random::<f64>() * (later + weight) >= later),
+            _ => split(shots, [later, weight], rng)?,
+        };
+        dealt.extend((own > 0).then_some((place, own)));
+        shots -= own;
+    }
+    if shots == 0 { Ok(dealt) } else { Err(no_norm()) }
+}
+
+pub fn no_norm() -> Error {
     Error::new(ErrorKind::Device, "the device returned a state that has no finite norm")
 }
 

@@ -185,7 +185,7 @@ impl Wiring {
     }
 
     /// Controls as a test of wires, or `None` if a known qubit fails.
-    fn test(&self, controls: &[Control]) -> Option<Pattern> {
+    pub fn test(&self, controls: &[Control]) -> Option<Pattern> {
         controls.iter().try_fold(Pattern::default(), |test, control| match self.place(control.qubit) {
             Place::Known(value) => (value == control.value).then_some(test),
             Place::Wire(wire) => Some(test.and(wire.0.into(), control.value)),
@@ -193,7 +193,7 @@ impl Wiring {
     }
 
     /// Gives the lowest free wire to a qubit that has none.
-    fn provide_wire(&mut self, qubit: Qubit, sink: &mut impl FnMut(Task)) {
+    pub fn provide_wire(&mut self, qubit: Qubit, sink: &mut impl FnMut(Task)) {
         let Place::Known(value) = self.place(qubit) else { return };
         let wire = Wire::first_in(!self.taken | EXCESS.mask());
         if !wire.is(value).accepts(self.left) {

@@ -1,17 +1,22 @@
 //! States in a GPU's memory: each operation as uploads, one launch and a download.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ketmill_kernel::gpu::{self, KernelConfig, Launch, encode, readout};
-use ketmill_kernel::{Pairing, Pass, Precision, Subcube, Trade};
+use ketmill_kernel::gpu::{self, KernelConfig, KernelId, Launch, encode, readout};
+use ketmill_kernel::{Pairing, Pass, PauliPass, Precision, Subcube, Trade, deposit};
 use num_complex::Complex64;
 
 use super::Driver;
 use super::engine::Engine;
 use crate::buffer::{Run, Storage, require};
 use crate::{BufferSpec, Result, Target, lock};
+
+/// A launch leaves at most about so many sums, and hands so many to the host without folding them first.
+const MOST_SUMS: u64 = 1 << 22;
+const FEW_SUMS: u64 = 1 << 12;
 
 /// An allocation that is kept between launches, and grows.
 pub(super) struct Scratch<D: Driver>(Option<(D::Memory, usize)>);
@@ -97,6 +102,60 @@ impl<D: Driver> GpuStorage<D> {
         results.map_or(Ok(()), |results| driver.download(results, output))?;
         Ok(words)
     }
+
+    /// Launches a kernel whose last buffers are some reals, and a row of `width` sums for each group. Gives those of each member.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch), and `reals` must be those of the request.
+    unsafe fn launch_summing(
+        &self,
+        launch: &Launch,
+        other: Option<&Self>,
+        reals: &[f64],
+        width: usize,
+    ) -> Result<Vec<f64>> {
+        let (driver, config, [rows, members]) = (&self.engine.driver, &self.config, launch.groups);
+        let (module, values) =
+            (self.engine.module(launch.kernel, config.precision)?, rows * members * width as u64);
+        let count = if values > FEW_SUMS {
+            rows.min((rows * members / BufferSpec::MOST_MEMBERS as u64).next_power_of_two().max(128))
+        } else {
+            1
+        };
+        let fold = gpu::fold(config, width, count, rows * members / count);
+        let folding = (count > 1).then(|| self.engine.module(fold.kernel, config.precision)).transpose()?;
+        let input: Cow<[u8]> = match config.precision {
+            Precision::F64 => bytemuck::cast_slice(reals).into(),
+            _ => Vec::from_iter(reals.iter().map(|&x| (x as f32).to_le_bytes())).into_flattened().into(),
+        };
+
+        let [for_sums, for_input, for_folded] = &mut *lock(&self.engine.scratch);
+        let reals = for_input.of_size(driver, input.len())?;
+        let mut sums = for_sums.of_size(driver, values as usize * config.sum_bytes() as usize)?;
+        if !input.is_empty() {
+            driver.upload(reals, 0, &input)?;
+        }
+        let buffers =
+            Vec::from_iter([self.queued()].into_iter().chain(other.map(Self::queued)).chain([reals, sums]));
+        // SAFETY: by this function's contract.
+        unsafe { driver.launch(&module, launch.groups, &launch.arguments, &buffers)? };
+        if width == 0 {
+            return Ok(Vec::new());
+        } else if let Some(module) = folding {
+            let folded = for_folded.of_size(driver, fold.output_bytes)?;
+            // SAFETY: both tables have the sizes that the launch was made for.
+            unsafe { driver.launch(&module, fold.groups, &fold.arguments, &[sums, folded])? };
+            sums = folded;
+        }
+        let (mut bytes, mut totals) = (vec![0; fold.output_bytes], vec![0.0; members as usize * width]);
+        driver.download(sums, &mut bytes)?;
+        for (row, parts) in config.sums.decode(&bytes).chunks(width).enumerate() {
+            let member = row / (rows / count) as usize;
+            totals[member * width..].iter_mut().zip(parts).for_each(|(total, part)| *total += part);
+        }
+        Ok(totals)
+    }
 }
 
 impl<D: Driver> Storage for GpuStorage<D> {
@@ -141,9 +200,47 @@ impl<D: Driver> Storage for GpuStorage<D> {
         self.copy(leaving, arriving)
     }
 
-    fn run(&mut self, pass: &Pass, outer: u64) -> Result<()> {
+    fn run(&mut self, pass: &Pass, outer: u64) -> Result<Vec<f64>> {
+        let (tiles, width) = (pass.tiles(), pass.probes.len());
+        if tiles.free != 0 && tiles.size() * (pass.members * width) as u64 > MOST_SUMS {
+            let highest = deposit(tiles.size() / 2, tiles.free);
+            let [low, high] = [0, highest].map(|half| {
+                let source = Subcube { origin: pass.source.origin | half, free: pass.source.free ^ highest };
+                self.run(&Pass { source, ..pass.clone() }, outer)
+            });
+            return Ok(low?.into_iter().zip(high?).map(|(low, high)| low + high).collect());
+        }
+        let launch = encode(&self.config, pass, self.qubits, outer);
         // SAFETY: `Buffer::run` has checked the pass.
-        unsafe { self.launch(&encode(&self.config, pass, self.qubits, outer), None) }.map(drop)
+        unsafe {
+            match launch.kernel {
+                KernelId::Tile => self.launch(&launch, None).map(|_| Vec::new()),
+                _ => self.launch_summing(&launch, None, bytemuck::cast_slice(&pass.coefficients), width),
+            }
+        }
+    }
+
+    fn paulis(
+        &self,
+        pass: &PauliPass,
+        outer: u64,
+        target: Option<(&mut dyn Storage, f64)>,
+    ) -> Result<Vec<Complex64>> {
+        let launch =
+            gpu::paulis(&self.config, pass, self.qubits, outer, target.as_ref().map(|target| target.1));
+        let target = target.map(|(target, _)| target.same_kind::<Self>()).transpose()?;
+        require(
+            target.is_none_or(|target| Arc::ptr_eq(&self.engine, &target.engine)),
+            "copies within one device",
+        )?;
+        // SAFETY: `Buffer::paulis` has checked the pass against both buffers.
+        let sums = unsafe { self.launch_summing(&launch, target, &pass.weights, 2) }?;
+        Ok(sums.as_chunks().0.iter().map(|&[re, im]| Complex64::new(re, im)).collect())
+    }
+
+    fn fork(&mut self, cube: Subcube, pairs: &[[usize; 2]]) -> Result<()> {
+        // SAFETY: `Buffer::fork` has checked the cube and the members.
+        unsafe { self.launch(&gpu::fork(&self.config, cube, self.qubits, pairs), None) }.map(drop)
     }
 
     fn pair(&mut self, pairing: &Pairing) -> Result<()> {

@@ -29,35 +29,41 @@ fn mix<'b>(a: Complex<'b>, b: Complex<'b>, [shear, x, y]: [Value<'b, Real>; 3]) 
 
 impl<'b> Interpreter<'b> {
     pub(super) fn execute(&self, cases: &[Opcode], case: Value<'b, u32>, operand: Value<'b, u32>) {
-        let [re, im, tangent] = [(); 3].map(|()| self.b.constant::<Real>(0.0));
+        let [re, im, tangent, sine] = [(); 4].map(|()| self.b.constant::<Real>(0.0));
         if let with_factor @ 1.. = cases.partition_point(Opcode::has_factor) as u32 {
-            self.b.when_uniform(case.below(with_factor), || self.next_factor([re, im], tangent));
+            self.b.when_uniform(case.below(with_factor), || self.next_factor([re, im], [tangent, sine]));
         }
         self.b.switch(case, cases, |case| match *case {
             Opcode::Rotate(slot) => self.rotate(slot, [re, im], tangent),
+            Opcode::Turn(slot) => self.turn(slot, [re, im], [tangent, sine]),
             Opcode::ScaleOnes(ones) => self.scale_ones(ones, [re, im]),
             Opcode::ScaleSelected => self.scale_selected(operand, [re, im]),
-            Opcode::LeanRotate(slot) => self.lean_rotate(slot),
+            Opcode::LeanRotate(slot) => self.lean_rotate(slot, operand),
             Opcode::Parity => self.parity(operand),
             Opcode::FlipOnes(slot, ones) => self.flip_ones(slot, ones),
             Opcode::FlipSelected(slot) => self.flip_selected(slot, operand),
             Opcode::Matrix(slot) => self.matrix(slot, operand),
             Opcode::Dense(slots) => self.dense(slots),
             Opcode::LeanDense(slots) => self.lean_dense(slots),
+            Opcode::WeighOnes(ones) => self.probe(self.weight_of_ones(ones)),
+            Opcode::WeighSelected => self.probe(self.weight_of_selected(operand)),
+            Opcode::Current(slot) => self.probe(self.current(slot)),
             Opcode::Exchange => self.exchange(),
+            Opcode::Barrier => self.b.barrier(),
+            Opcode::Total => self.total(operand),
             Opcode::Shuffle(slot) => self.shuffle(slot, operand),
         });
     }
 
-    /// Sets the factor, and the real that comes with its base.
-    fn next_factor(&self, factor: Complex<'b>, tangent: Value<'b, Real>) {
-        let (b, [base, [second, _]]) = (self.b, self.next_coefficients());
+    /// Sets the factor, and the coefficient that comes with its base.
+    fn next_factor(&self, factor: Complex<'b>, companion: Complex<'b>) {
+        let (b, [base, second]) = (self.b, self.next_two());
         let [simple, others] = self.words(CONDITION);
         assign(factor, base);
-        tangent.set(second);
+        assign(companion, second);
         let include = |applies, term| b.when(applies, || assign(factor, times(factor, term)));
         let two_simple = || {
-            for term in self.next_coefficients::<2>() {
+            for term in self.next_two() {
                 let rest = simple & (simple - 1);
                 include((self.position & (simple ^ rest)).differs(0), term);
                 simple.set(rest);
@@ -81,11 +87,11 @@ impl<'b> Interpreter<'b> {
     }
 
     /// The numbers of the registers that have none of the bits in `slots`.
-    fn without(&self, slots: u64) -> impl Iterator<Item = usize> {
+    pub(super) fn without(&self, slots: u64) -> impl Iterator<Item = usize> {
         subsets((self.registers.len() as u64 - 1) & !slots).map(|number| number as usize)
     }
 
-    fn pairs(&self, slot: Slot) -> impl Iterator<Item = (u32, Complex<'b>, Complex<'b>)> {
+    pub(super) fn pairs(&self, slot: Slot) -> impl Iterator<Item = (u32, Complex<'b>, Complex<'b>)> {
         let partner = slot.mask() as usize;
         self.without(slot.mask()).map(move |n| (n as u32, self.registers[n], self.registers[n | partner]))
     }
@@ -106,8 +112,26 @@ impl<'b> Interpreter<'b> {
         }
     }
 
-    fn lean_rotate(&self, slot: Slot) {
-        let (negated, [[shear, x], [y, _]]) = (self.is_odd(), self.next_coefficients());
+    fn turn(&self, slot: Slot, factor: Complex<'b>, [tangent, sine]: Complex<'b>) {
+        for (_, zero, one) in self.pairs(slot) {
+            let turned = times(one, factor);
+            for part in 0..2 {
+                zero[part].set((-tangent).mul_add(turned[part], zero[part]));
+                one[part].set(sine.mul_add(zero[part], turned[part]));
+                zero[part].set((-tangent).mul_add(one[part], zero[part]));
+            }
+        }
+    }
+
+    /// In a batch, the operand negates in every thread.
+    fn lean_rotate(&self, slot: Slot, operand: Value<'b, u32>) {
+        let (negated, [shear, x, y]) = if self.batch.is_some() {
+            let ([mask], [[x, shear], [y, _]]) = (self.words(CONDITION), self.next_coefficients());
+            (((self.position & mask).count_ones() + operand).has_bit(0), [shear, x, y])
+        } else {
+            let (negated, [[shear, x], [y, _]]) = (self.is_odd(), self.next_coefficients());
+            (negated, [shear, x, y])
+        };
         let [x, y] = [x, y].map(|weight| (-weight).if_else(negated, weight));
         self.pairs(slot).for_each(|(_, zero, one)| mix(zero, one, [shear, x, y]));
     }
@@ -182,10 +206,13 @@ impl<'b> Interpreter<'b> {
 
     /// See [`three_product_form`](crate::three_product_form).
     fn dense(&self, slots: [Slot; 2]) {
-        let coefficients: [Complex<'b>; 24] = self.next_coefficients();
-        let entry = |matrix: usize, row: usize, column: usize| {
-            coefficients.as_flattened()[16 * matrix + 4 * row + column]
+        let reals: Vec<_> = if self.batch.is_some() {
+            let m = self.next_coefficients::<16>();
+            [m.map(|[_, im]| im), m.map(|[re, im]| re + im), m.map(|[re, im]| re - im)].concat()
+        } else {
+            self.next_coefficients::<24>().concat()
         };
+        let entry = |matrix: usize, row: usize, column: usize| reals[16 * matrix + 4 * row + column];
         for x in self.quads(slots) {
             let sums: [_; 4] = from_fn(|column| x[column][0] + x[column][1]);
             let shared: [_; 4] = from_fn(|row| {
@@ -208,14 +235,17 @@ impl<'b> Interpreter<'b> {
     }
 
     fn lean_dense(&self, slots: [Slot; 2]) {
-        let coefficients = self.next_coefficients::<10>();
+        let reals: Vec<_> = if self.batch.is_some() {
+            let all = self.next_coefficients::<13>();
+            all.as_chunks().0.iter().flat_map(|&[[x, shear], [y, _]]| [shear, x, y]).chain(all[12]).collect()
+        } else {
+            self.next_coefficients::<10>().concat()
+        };
         for x in self.quads(slots) {
-            for ([a, b], &reals) in
-                Mix::DENSE_PAIRS.into_iter().zip(coefficients.as_flattened().as_chunks().0)
-            {
+            for ([a, b], &reals) in Mix::DENSE_PAIRS.into_iter().zip(reals.as_chunks().0) {
                 mix(x[a], x[b], reals);
             }
-            assign(x[3], times(x[3], coefficients[9]));
+            assign(x[3], times(x[3], [reals[18], reals[19]]));
         }
     }
 

@@ -1,11 +1,12 @@
 //! The tile kernel: an interpreter of encoded passes, with each thread's amplitudes in registers.
 
 mod instructions;
+mod sums;
 
 use std::array::from_fn;
 
-use super::amplitudes::{Amplitudes, Complex};
-use super::builder::{Builder, Integer, ReadOnly, Real, Shared, Value};
+use super::amplitudes::{Amplitudes, Complex, each_address};
+use super::builder::{Builder, Integer, ReadOnly, Real, Shared, Sum, Value, Writable};
 use super::ir::{Builtin, Kernel, RECORD_BYTES};
 use super::layout::{CONDITION, Opcode, header, opcodes};
 use super::{KernelConfig, KernelId};
@@ -13,13 +14,6 @@ use super::{KernelConfig, KernelId};
 fn assign<'b>(to: Complex<'b>, from: Complex<'b>) {
     to[0].set(from[0]);
     to[1].set(from[1]);
-}
-
-/// The next unread coefficient.
-#[derive(Clone, Copy)]
-enum Coefficients<'b> {
-    Arguments(Value<'b, u32>),
-    Buffer(ReadOnly<Real, 2>, Value<'b, u64>),
 }
 
 struct Interpreter<'b> {
@@ -31,7 +25,11 @@ struct Interpreter<'b> {
     registers: Vec<Complex<'b>>,
     /// The last record of the program that has been read.
     cursor: Value<'b, u32>,
-    coefficients: Coefficients<'b>,
+    /// The next unread coefficient, or its record.
+    unread: Value<'b, u32>,
+    /// In a batch: the coefficients with the start of this member's, and the sums.
+    batch: Option<(ReadOnly<Real, 2>, Value<'b, u64>)>,
+    sums: Option<Writable<Sum, 1>>,
 }
 
 pub fn kernel(config: &KernelConfig, id: KernelId) -> Kernel {
@@ -41,12 +39,7 @@ pub fn kernel(config: &KernelConfig, id: KernelId) -> Kernel {
     let member = b.builtin(Builtin::GroupY).widen();
     let first = member * b.argument::<u64>(header::STATE_STRIDE) + b.argument::<u64>(header::ORIGIN);
     let origin = first | header::TILES.apply(&b, tile);
-    let coefficients = b.argument::<u32>(header::COEFFICIENTS);
-    let coefficients = if id == KernelId::BatchTile {
-        Coefficients::Buffer(b.buffer(), member * coefficients.widen())
-    } else {
-        Coefficients::Arguments(coefficients)
-    };
+    let (unread, is_batch) = (b.argument::<u32>(header::COEFFICIENTS), id == KernelId::BatchTile);
     let interpreter = Interpreter {
         b: &b,
         shared: b.shared(id.shared_bytes(config)),
@@ -54,10 +47,12 @@ pub fn kernel(config: &KernelConfig, id: KernelId) -> Kernel {
         position: tile * threads + thread,
         registers: (0..1 << config.register_bits).map(|_| [b.constant(0.0), b.constant(0.0)]).collect(),
         cursor: b.constant(header::END - RECORD_BYTES),
-        coefficients,
+        unread,
+        batch: is_batch.then(|| (b.buffer(), member * b.argument::<u32>(header::MEMBER_BYTES).widen())),
+        sums: is_batch.then(|| b.buffer()),
     };
     interpreter.load(state, origin);
-    interpreter.run();
+    interpreter.run(&opcodes(config, id));
     b.when_uniform(b.argument::<u32>(header::FENCE).differs(0), || b.buffer_barrier());
     b.when(thread.below(threads), || {
         let store = |entry| b.argument(header::STORE + 8 * entry);
@@ -67,25 +62,16 @@ pub fn kernel(config: &KernelConfig, id: KernelId) -> Kernel {
 }
 
 impl<'b> Interpreter<'b> {
-    /// Visits each register with its number and its address: the XOR of `origin` and the `mask` of every
-    /// position that is set. Gray-code order makes that one XOR a register.
+    /// See [`each_address`]. This gives the register too.
     fn each_address<A: Integer>(
         &self,
         origin: Value<'b, A>,
         mask: impl Fn(u32) -> Value<'b, A>,
         mut visit: impl FnMut(u32, Complex<'b>, Value<'b, A>),
     ) {
-        let threads = self.b.config.thread_bits;
-        let mut address =
-            (0..threads).fold(origin, |address, bit| address ^ mask(bit).or_zero(self.thread.has_bit(bit)));
-        let slots: Vec<_> = (0..self.b.config.register_bits).map(|slot| mask(threads + slot)).collect();
-        for step in 0..self.registers.len() {
-            if step > 0 {
-                address = address ^ slots[step.trailing_zeros() as usize];
-            }
-            let number = step ^ step >> 1;
-            visit(number as u32, self.registers[number], address);
-        }
+        each_address(self.b, self.thread, origin, mask, |number, address| {
+            visit(number, self.registers[number as usize], address)
+        });
     }
 
     fn load(&self, state: Amplitudes<true>, origin: Value<'b, u64>) {
@@ -118,22 +104,34 @@ impl<'b> Interpreter<'b> {
         (self.position & mask).equals(value)
     }
 
+    /// A group of neighbouring coefficients.
     fn next_coefficients<const N: usize>(&self) -> [Complex<'b>; N] {
-        let bytes = self.b.config.precision.arithmetic().amplitude_bytes();
-        let read = from_fn(|i| match self.coefficients {
-            Coefficients::Arguments(at) => self.b.arguments(at, i as u32 * bytes),
-            Coefficients::Buffer(buffer, at) => buffer.load(at, i as u32 * bytes),
-        });
-        let padded = (N as u32 * bytes).next_multiple_of(RECORD_BYTES);
-        match self.coefficients {
-            Coefficients::Arguments(at) => at.set(at + padded),
-            Coefficients::Buffer(_, at) => at.set(at + u64::from(padded)),
-        }
-        read
+        let bytes = 2 * self.b.config.real_bytes();
+        let Some((buffer, member)) = self.batch else {
+            let read = from_fn(|i| self.b.arguments(self.unread, i as u32 * bytes));
+            self.unread.set(self.unread + (N as u32 * bytes).next_multiple_of(RECORD_BYTES));
+            return read;
+        };
+        let first = member + self.next_places::<1>()[0].widen();
+        from_fn(|i| buffer.load(first, i as u32 * bytes))
     }
 
-    fn run(&self) {
-        let (b, opcodes) = (self.b, opcodes(&self.b.config));
+    /// A group of two that may be anywhere among a member's.
+    fn next_two(&self) -> [Complex<'b>; 2] {
+        match self.batch {
+            Some((buffer, member)) => self.next_places().map(|place| buffer.load(member + place.widen(), 0)),
+            None => self.next_coefficients(),
+        }
+    }
+
+    fn next_places<const N: usize>(&self) -> [Value<'b, u32>; N] {
+        let places = self.b.arguments(self.unread, 0);
+        self.unread.set(self.unread + RECORD_BYTES);
+        places
+    }
+
+    fn run(&self, opcodes: &[Opcode]) {
+        let b = self.b;
         let is_inner = |opcode: &Opcode| opcode.stays_in_thread() || !b.config.barriers_apart;
         let (inner, outer) = opcodes.split_at(opcodes.partition_point(is_inner));
         let [opcode, operand] = [(); 2].map(|()| b.constant::<u32>(0));

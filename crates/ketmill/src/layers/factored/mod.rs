@@ -4,6 +4,7 @@
 
 mod gates;
 mod join;
+mod observe;
 mod overlap;
 mod parts;
 mod read;
