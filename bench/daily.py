@@ -219,7 +219,7 @@ def main() -> None:
         results |= {name: peer(job) for name, peer in peers.items() if not args.no_peers}
         first = next(iter(results.values()))
         for name, each in results.items():
-            if not agree(first.result, each.result):
+            if each is not first and not agree(first.result, each.result):
                 sys.exit(f"{job.title}: {name} disagrees")
             title, again = job.title if each is first else "", f"{1e3 * each.again:.1f}" if each.again else ""
             print(f"| {title} | {name} | {1e3 * each.seconds:.1f} | {again} | {each.seconds / first.seconds:.2f} |")

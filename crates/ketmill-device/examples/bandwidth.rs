@@ -29,6 +29,7 @@ fn pass(shape: &Shape, source: Subcube, high_bits: impl Iterator<Item = u32>, ro
     let factor = Factor { base: Coefficient(0), terms: 0..0 };
     let rotate = |slot| Op::Rotate { slot: Slot(slot), factor: factor.clone(), tangent: Coefficient(1) };
     Pass {
+        probes: Default::default(),
         source,
         load: load[..].into(),
         store: load[..].into(),
@@ -82,7 +83,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut shares = Vec::new();
         for bits in runs.chain([spread]) {
             let pass = pass(&shape, whole, (low..low + free - targets).chain(bits), 2);
-            shares.push((100.0 * copying / seconds(&mut state, |state| state.run(&pass, 0))?).round());
+            shares.push(
+                (100.0 * copying / seconds(&mut state, |state| state.run(&pass, 0).map(drop))?).round(),
+            );
         }
         println!("{targets} neighbouring bits, from the lowest to the highest, and then spread: {shares:?}%");
     }

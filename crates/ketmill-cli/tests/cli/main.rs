@@ -4,6 +4,7 @@ mod bench;
 mod cluster;
 mod devices;
 mod examples;
+mod observe;
 mod pages;
 mod run;
 

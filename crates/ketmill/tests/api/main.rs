@@ -5,6 +5,8 @@ mod initial;
 mod layers;
 mod limits;
 mod manager;
+mod noise;
+mod prepared;
 mod register;
 mod shots;
 mod states;
