@@ -161,7 +161,9 @@ def aer_batch(job: Job) -> Result:
         return [each.data.expectation_value for each in simulator.run(circuit, parameter_binds=binds).result().results]
 
     common = {"method": "statevector", "shots": 1, "max_parallel_experiments": 0}
-    settings = [{"runtime_parameter_bind_enable": bind, "fusion_threshold": n} for bind in (True, False) for n in (1, 14)]
+    settings = [
+        {"runtime_parameter_bind_enable": bind, "fusion_threshold": n} for bind in (True, False) for n in (1, 14)
+    ]
     return min((timed(partial(run, AerSimulator(**common, **own))) for own in settings), key=lambda each: each.seconds)
 
 
@@ -176,7 +178,9 @@ def aer_noise(job: Job) -> Result:
     circuit.measure_all()
 
     def run(shots: int, own: dict[str, Any]) -> dict[str, int]:
-        return AerSimulator(method="statevector", noise_model=model, **own).run(circuit, shots=shots).result().get_counts()
+        return (
+            AerSimulator(method="statevector", noise_model=model, **own).run(circuit, shots=shots).result().get_counts()
+        )
 
     # Branching gains with the shots, so it gets them all. The others are compared on a tenth.
     fusions = [{"fusion_enable": False}] + [{"fusion_threshold": 1, "fusion_max_qubit": width} for width in (2, 3, 4)]

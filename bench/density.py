@@ -33,7 +33,9 @@ def every_kind(seed: int) -> Any:
     model.add_all_qubit_quantum_error(noise.phase_damping_error(next(shares)), ["rz", "reset"])
     model.add_all_qubit_quantum_error(noise.reset_error(next(shares), next(shares)), "x")
     model.add_all_qubit_quantum_error(noise.depolarizing_error(next(shares), 2).compose(slow.tensor(fast)), "cx")
-    model.add_quantum_error(noise.pauli_error([("XZ", 0.1), ("IY", 0.2), ("II", 0.7)]).compose(mixture), "cx", [0, 1], False)
+    model.add_quantum_error(
+        noise.pauli_error([("XZ", 0.1), ("IY", 0.2), ("II", 0.7)]).compose(mixture), "cx", [0, 1], False
+    )
     model.add_quantum_error(noise.kraus_error(Kraus(random_quantum_channel(4, seed=seed)).data), "cx", [3, 2], False)
     return model
 

@@ -74,7 +74,7 @@ typedef struct KetmillComplex {
 typedef struct KetmillRunInfo {
   // The seed that repeats its counts.
   uint64_t seed;
-  // "dense", "stabilizer" or "factored".
+  // "dense", "stabilizer", "factored" or "density".
   const char *method;
   // The device that ran it, or the first of several.
   const char *device;
@@ -377,7 +377,7 @@ enum KetmillStatus ketmill_simulator_set_device(struct KetmillSimulator *simulat
 // "f64", "f32" or "f16".
 enum KetmillStatus ketmill_simulator_set_precision(struct KetmillSimulator *simulator, const char *precision);
 
-// "auto", "dense", "stabilizer" or "factored".
+// "auto", "dense", "stabilizer", "factored" or, not for a register, "density".
 enum KetmillStatus ketmill_simulator_set_method(struct KetmillSimulator *simulator, const char *method);
 
 // Makes outcomes repeatable.

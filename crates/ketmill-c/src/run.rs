@@ -27,7 +27,7 @@ pub struct KetmillRun {
 pub struct KetmillRunInfo {
     /// The seed that repeats its counts.
     seed: u64,
-    /// "dense", "stabilizer" or "factored".
+    /// "dense", "stabilizer", "factored" or "density".
     method: *const c_char,
     /// The device that ran it, or the first of several.
     device: *const c_char,
@@ -87,7 +87,7 @@ pub unsafe extern "C" fn ketmill_simulator_set_precision(
     change(simulator, |simulator| Ok(simulator.precision(text(precision)?.parse().map_err(bad_input)?)))
 }
 
-/// "auto", "dense", "stabilizer" or "factored".
+/// "auto", "dense", "stabilizer", "factored" or, not for a register, "density".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ketmill_simulator_set_method(
     simulator: Option<&mut KetmillSimulator>,

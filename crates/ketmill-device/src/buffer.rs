@@ -8,7 +8,7 @@ use num_complex::Complex64;
 
 use crate::host::HostStorage;
 use crate::ledger::Reservation;
-use crate::{Error, Result};
+use crate::{Error, Result, Sums};
 
 /// One read returns at most this many bits' worth of values.
 const MAX_READ_BITS: u32 = 28;
@@ -72,7 +72,7 @@ pub(crate) trait Storage: Any + Send + Sync {
         self.export(leaving)?;
         self.import(arriving)
     }
-    fn run(&mut self, _: &Pass, _outer: u64) -> Result<Vec<f64>> {
+    fn run(&mut self, _: &Pass, _outer: u64) -> Result<Sums> {
         Err(NOT_ON_DEVICE)
     }
     fn pair(&mut self, _: &Pairing) -> Result<()> {
@@ -222,9 +222,8 @@ impl Buffer {
     }
 
     /// Runs a pass on the first `pass.members` states. `outer` gives its conditions the index bits above
-    /// the state's own, so that a buffer can be one page of a larger state. If it has probes, this waits, and gives the sums of
-    /// one member after another.
-    pub fn run(&mut self, pass: &Pass, outer: u64) -> Result<Vec<f64>> {
+    /// the state's own, so that a buffer can be one page of a larger state. It gives the sums of its probes.
+    pub fn run(&mut self, pass: &Pass, outer: u64) -> Result<Sums> {
         pass.check(&self.shape, self.spec.qubits).map_err(Error::Request)?;
         self.require_batch(pass.members, outer)?;
         self.storage.run(pass, outer)

@@ -12,6 +12,7 @@ mod gpu;
 mod host;
 mod info;
 mod ledger;
+mod sums;
 pub mod threads;
 mod workers;
 
@@ -27,6 +28,7 @@ pub use host::{HostBlock, HostMemory, Pin};
 pub use info::{DeviceInfo, DeviceKind, Speed};
 use ketmill_kernel::{Precision, Shape};
 pub use ledger::MemoryUse;
+pub use sums::Sums;
 pub use workers::Workers;
 
 /// Why a device could not do something.

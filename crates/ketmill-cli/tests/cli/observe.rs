@@ -88,7 +88,7 @@ fn faults_in_these_options_name_their_cause() {
         (format!("{ROTATIONS} --noise examples/bell.qasm"), "this is no noise model"),
         (format!("{ROTATIONS} --noise examples/flips.json --observable Z0 --gradient"), "noise"),
         (format!("{ROTATIONS} --noise examples/flips.json --amplitude 00"), "no single final state"),
-        (format!("{ROTATIONS} --method density --precision f16"), "f16"),
+        (format!("{ROTATIONS} --method density --precision f16"), "f32 or f64"),
     ] {
         let output = ketmill(&arguments);
         assert!(

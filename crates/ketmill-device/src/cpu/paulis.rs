@@ -136,7 +136,7 @@ impl<T: Real> Job<'_, T> {
                 // The lanes are flipped only later, so each has the sign of the one that it goes to.
                 let arrival = (origin | self.outer) ^ u64::from(string.flips) & Lanes::<S, T>::MASK;
                 let weight = T::nearest(pass.weights[member as usize * pass.weight_stride() + term.string]);
-                *weights = if (string.signs & arrival).count_ones() % 2 == 0 {
+                *weights = if (string.signs & arrival).count_ones().is_multiple_of(2) {
                     [weight, -weight]
                 } else {
                     [-weight, weight]

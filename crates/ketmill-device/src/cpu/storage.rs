@@ -15,7 +15,7 @@ use super::view::{View, index};
 use super::{InstructionSet, pair, paulis, tile};
 use crate::buffer::{Run, Storage, require};
 use crate::workers::PIECE_BYTES;
-use crate::{BufferSpec, Result, Target, Workers};
+use crate::{BufferSpec, Result, Sums, Target, Workers};
 
 /// A format in which reals are stored.
 pub trait Stored: bytemuck::Pod + Into<f64> + Neg<Output = Self> + Send + Sync {
@@ -170,10 +170,10 @@ impl<T: Stored> Storage for CpuStorage<T> {
         })
     }
 
-    fn run(&mut self, pass: &Pass, outer: u64) -> Result<Vec<f64>> {
+    fn run(&mut self, pass: &Pass, outer: u64) -> Result<Sums> {
         let state = self.raw_mut();
         // SAFETY: `Buffer::run` has checked the pass against this buffer and the shape of these instructions.
-        unsafe { tile::run(&self.workers, self.instructions.level, state, pass, outer) }
+        unsafe { tile::run(&self.workers, self.instructions.level, state, pass, outer) }.map(Sums::ready)
     }
 
     fn paulis(

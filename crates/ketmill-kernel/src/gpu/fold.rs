@@ -8,18 +8,21 @@ use super::{KernelConfig, KernelId, Launch};
 /// `u32`s: the sums in a row, and the rows that become one.
 const WIDTH: u32 = 0;
 const COUNT: u32 = 4;
+/// `u64`: where the first goes.
+const START: u32 = 8;
 
-/// Makes so many `rows`, each from `count` neighbouring ones. The table takes the place of the state.
-pub fn fold(config: &KernelConfig, width: usize, count: u64, rows: u64) -> Launch {
+/// Makes so many `rows`, each from `count` neighbouring ones, from a byte on. The table takes the place of the state.
+pub fn fold(config: &KernelConfig, width: usize, count: u64, rows: u64, start: u64) -> Launch {
     let mut arguments = Arguments::zeroed(RECORD_BYTES);
     arguments.put_u32(WIDTH, width as u32);
     arguments.put_u32(COUNT, count as u32);
+    arguments.put_u64(START, start);
     Launch {
         kernel: KernelId::Fold,
         groups: [config.groups_for(width as u64), rows],
         arguments: arguments.0,
         inputs: Vec::new(),
-        output_bytes: rows as usize * width * config.sum_bytes() as usize,
+        output_bytes: 0,
     }
 }
 
@@ -40,7 +43,7 @@ pub(super) fn kernel(config: &KernelConfig) -> Kernel {
             left.differs(0)
         };
         b.repeat(add, || {});
-        folded.store(row + offset, [sum]);
+        folded.store(b.argument::<u64>(START) + row + offset, [sum]);
     });
     b.finish()
 }

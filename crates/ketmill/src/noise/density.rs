@@ -121,12 +121,11 @@ pub fn run<'c>(
             .iter_mut()
             .for_each(|observer| observer(if runner.waiting.is_empty() { 1.0 } else { f64::min(done, 1.0) }));
     }
-    let expectation =
-        |(&[mean, square], (constant, _)): (&[f64; 2], &(f64, Vec<(Product, f64)>))| Expectation {
-            value: constant + mean,
-            variance: settings.variances.then(|| (square - mean * mean).max(0.0)),
-            standard_error: None,
-        };
+    let expectation = |(&[mean, square], (constant, _)): (&[f64; 2], &(f64, _))| Expectation {
+        value: constant + mean,
+        variance: settings.variances.then(|| (square - mean * mean).max(0.0)),
+        standard_error: None,
+    };
     let expectations = moments.iter().zip(&observables).map(expectation).collect();
     Ok(Outcome {
         expectations,

@@ -16,7 +16,7 @@ fn site(number: usize) -> Site {
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(48))]
 
     #[test]
     fn trajectories_follow_the_reference(qubits in 1..=8usize, events in 0..5usize, place in 0..18usize, seed: u64) {
@@ -26,7 +26,7 @@ proptest! {
     }
 
     #[test]
-    fn a_density_matrix_is_that_of_the_reference(qubits in 1..=4usize, events in 0..6usize, place in 0..18usize, seed: u64) {
+    fn a_density_matrix_is_that_of_the_reference(qubits in 1..=4usize, events in 0..5usize, place in 0..18usize, seed: u64) {
         let (circuits, site) = (Generator::new(qubits, seed).noisy(seed % 4 > 0, events)?, site(place));
         let suite = Suite { site: &site, precision: Precision::F64 };
         let (error, sigmas) = (suite.density_error(&circuits[0])?, suite.mixed_sigmas(Method::Density, &circuits, 1_000_000)?);

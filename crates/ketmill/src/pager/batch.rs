@@ -19,7 +19,7 @@ pub struct Sums {
     /// The pass, among those of its round.
     pub shape: usize,
     pub pass: usize,
-    pub sums: Vec<f64>,
+    pub sums: ketmill_device::Sums,
 }
 
 /// The members below a number, as few cubes of their numbers.

@@ -189,10 +189,8 @@ impl Pages {
 fn run_on(buffer: &mut Buffer, passes: &[Pass], shape: usize, page: u64) -> Result<Vec<Sums>> {
     let mut all = Vec::new();
     for (pass, program) in passes.iter().enumerate() {
-        all.extend(
-            Some(Sums { page, shape, pass, sums: buffer.run(program, page)? })
-                .filter(|found| !found.sums.is_empty()),
-        );
+        let sums = buffer.run(program, page)?;
+        all.extend((!program.probes.is_empty()).then_some(Sums { page, shape, pass, sums }));
     }
     Ok(all)
 }

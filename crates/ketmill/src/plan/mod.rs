@@ -81,6 +81,16 @@ impl Task {
         }
     }
 
+    /// Those of its wires that it may change.
+    pub fn targets(&self) -> u64 {
+        match self {
+            Self::Gate(Gate::Single { target, .. }) => target.mask(),
+            Self::Gate(Gate::Pair { .. }) | Self::Computation(_) => self.wires(),
+            Self::Gate(_) => 0,
+            Self::Verbatim(verbatim) => set_of(verbatim.targets.iter().copied()),
+        }
+    }
+
     /// Of one that is unitary.
     pub fn inverse(&self) -> Self {
         match self {
@@ -133,7 +143,7 @@ pub struct Planner {
 impl Planner {
     pub fn new(paging: Paging, precision: Precision) -> Self {
         let wires = paging.wires;
-        let simplifier = (wires + 3 >= paging.shapes[0].search_bits).then(|| Simplifier::new(wires as usize));
+        let simplifier = paging.is_large(wires).then(|| Simplifier::new(wires as usize));
         let (fuser, frame) = (Fuser::new(wires as usize), Frame::new(wires as usize, simplifier.is_some()));
         Self {
             paging,
@@ -203,6 +213,10 @@ impl Planner {
         self.fuser.close(self.layout.all(), &mut self.frame);
         self.frame.finish();
         std::mem::take(&mut self.frame.queue)
+    }
+
+    pub fn paging(&self) -> &Paging {
+        &self.paging
     }
 
     /// Whether so much waits that it should run before more is pushed.
@@ -423,6 +437,15 @@ impl Planner {
         self.layout.live &= !wire.mask();
         self.layout.values = self.layout.values & !wire.mask() | u64::from(stored) << wire.0;
         self.layout.scale = weight.sqrt().recip();
+    }
+
+    /// Keeps the half in which a wire is zero, as it is.
+    pub fn keep_zero(&mut self, wire: Wire) {
+        let scale = self.layout.scale;
+        if self.layout.live & self.frame.name(wire).mask() != 0 {
+            self.collapse(wire, false, 1.0);
+        }
+        self.layout.scale = scale;
     }
 
     /// Takes a wire that has one value to be zero.

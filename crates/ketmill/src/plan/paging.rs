@@ -22,6 +22,11 @@ pub struct Paging {
 }
 
 impl Paging {
+    /// Whether the passes on so many wires take long enough to be worth more planning.
+    pub fn is_large(&self, wires: u32) -> bool {
+        wires + 3 >= self.shapes[0].search_bits
+    }
+
     /// A state in one piece.
     pub fn whole(wires: u32, shape: Shape) -> Self {
         Self { wires, inner_bits: wires, run_bits: shape.low_bits, shapes: smallvec![shape], streams: false }

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use ketmill_kernel::{Pass, Subcube};
 
 use super::paulis::Strings;
-use super::{Blanks, Exchange, Order, Planner, Sweep};
+use super::{Blanks, Exchange, Order, Planner, Sweep, Task};
 
 pub enum Line {
     /// As a [`Round`](super::Round).
@@ -51,6 +51,19 @@ impl Planner {
     pub fn script(&mut self) -> Vec<Line> {
         let mut lines = Vec::new();
         let Ok(()) = self.flush(|order, _| keeper(&mut lines)(order));
+        lines
+    }
+
+    /// The same after some more tasks.
+    pub fn script_of(&mut self, tasks: impl Iterator<Item = Task>) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for task in tasks {
+            self.push(task);
+            if self.is_full() {
+                lines.extend(self.script());
+            }
+        }
+        lines.extend(self.script());
         lines
     }
 }

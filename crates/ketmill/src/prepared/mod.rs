@@ -1,6 +1,7 @@
 //! A circuit that is planned once, and then run for many values of its parameters.
 
 mod plan;
+mod retreat;
 #[cfg(test)]
 mod tests;
 mod trace;

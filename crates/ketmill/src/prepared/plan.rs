@@ -7,15 +7,17 @@
 use std::sync::Arc;
 
 use ketmill_circuit::Readout;
+use ketmill_kernel::Subcube;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::Gradient;
+use super::retreat::retreat;
 use super::trace::Trace;
 use crate::Result;
 use crate::pager::{Pager, Pages};
 use crate::plan::gate::Wire;
-use crate::plan::{Line, Planner, Product, Rows, Task};
+use crate::plan::{Line, Planner, Product, Rows};
 use crate::run::{Lanes, Record};
 use crate::state::{Batch, Given, Image, Meter, Stored, planner_for, size_of_sum};
 
@@ -55,7 +57,7 @@ pub struct Sets<'a> {
 impl Plan {
     pub fn new(pager: Arc<Pager>, Sets { trace, initial, values }: Sets, states: usize) -> Result<Self> {
         let mut planner = planner_for(&pager, initial);
-        let forward = script(&mut planner, trace.tasks.iter().cloned());
+        let forward = planner.script_of(trace.tasks.iter().cloned());
         let most = values
             .len()
             .next_power_of_two()
@@ -67,7 +69,7 @@ impl Plan {
     }
 
     /// Puts the tail for some strings last.
-    fn prepare(&mut self, strings: Vec<Vec<Product>>, back: Option<&Trace>) {
+    fn prepare(&mut self, strings: Vec<Vec<Product>>, back: Option<Sets>) {
         let known = self
             .tails
             .iter()
@@ -75,19 +77,9 @@ impl Plan {
         let tail = known.map(|place| self.tails.remove(place)).unwrap_or_else(|| {
             let mut planner = self.planner.clone();
             let sums = strings.iter().map(|strings| planner.paulis(strings)).collect();
-            let back = back.map(|Trace { tasks, .. }| {
-                let (mix, first) = (
-                    planner.paulis(&[Product::default()]),
-                    tasks.iter().position(|task| matches!(task, Task::Verbatim(_))),
-                );
-                planner.differentiates = true;
-                [
-                    mix,
-                    script(
-                        &mut planner,
-                        tasks[first.unwrap_or(tasks.len())..].iter().rev().map(Task::inverse),
-                    ),
-                ]
+            let back = back.map(|Sets { trace, initial, .. }| {
+                let unset = if initial.is_some() { 0 } else { Subcube::below(trace.wiring.peak()).free };
+                [planner.paulis(&[Product::default()]), retreat(&mut planner, &trace.tasks, unset)]
             });
             Tail { strings, sums, back }
         });
@@ -164,7 +156,7 @@ impl Plan {
     ) -> Result<Vec<Gradient>> {
         let times_i =
             strings.iter().map(|&product| Product { quarters: (product.quarters + 1) % 4, ..product });
-        self.prepare(vec![times_i.chain([Product::default()]).collect()], Some(sets.trace));
+        self.prepare(vec![times_i.chain([Product::default()]).collect()], Some(sets));
         let Some(Tail { sums, back: Some([mix, back]), .. }) = self.tails.last() else {
             unreachable!("it has been prepared")
         };
@@ -236,16 +228,4 @@ impl Plan {
             rngs.iter_mut().enumerate().map(entries).collect()
         })
     }
-}
-
-fn script(planner: &mut Planner, tasks: impl Iterator<Item = Task>) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for task in tasks {
-        planner.push(task);
-        if planner.is_full() {
-            lines.extend(planner.script());
-        }
-    }
-    lines.extend(planner.script());
-    lines
 }

@@ -111,6 +111,34 @@ fn a_long_circuit_has_its_gradient_in_every_precision() {
 }
 
 #[test]
+fn the_way_back_drops_wires_and_loses_nothing() {
+    let (qubits, mut generator) = (11, Generator::new(11, 1));
+    let mut circuit = Circuit::new(qubits);
+    let [a, b] = ["a", "b"].map(|name| circuit.parameter(name));
+    for layer in 0..3 {
+        (0..qubits).for_each(|q| _ = circuit.h(q).x(q).rx(&a + q as f64, q).t(q));
+        (1 + layer % 2..qubits)
+            .step_by(2)
+            .for_each(|q| _ = circuit.cx(q, q - 1).rzz(&b, q - 1, q).swap(q - 1, q));
+    }
+    let observable = generator.observable(30).unwrap();
+    let at = |step: f64| mean(&circuit, &[0.4 + step, 0.9 - 2.0 * step], &observable);
+    let expected = (8.0 * (at(1e-4) - at(-1e-4)) - (at(2e-4) - at(-2e-4))) / 12e-4;
+    for place in [0, 1, 3, 12, 13, 24, 36, 37] {
+        let mut prepared = Suite { site: &site(place), precision: Precision::F64 }.prepare(&circuit);
+        let found = &prepared.gradients(&observable, &[[0.1, 0.2], [0.4, 0.9]]).unwrap()[1].derivatives;
+        assert!((found[0] - 2.0 * found[1] - expected).abs() < 1e-11 && expected.abs() > 1e-4, "{place}");
+
+        let (pager, tasks) =
+            (&prepared.plan.as_ref().unwrap().0.lanes.pager, &prepared.trace.as_ref().unwrap().tasks);
+        let mut planner = crate::state::planner_for(pager, None);
+        planner.script_of(tasks.iter().cloned());
+        retreat::retreat(&mut planner, tasks, (1 << qubits) - 1);
+        assert!(planner.cube().size() < 1 << qubits, "{place}");
+    }
+}
+
+#[test]
 fn a_ladder_around_a_parameter_is_one_phase() {
     let mut circuit = circuit_of(4, Generator::new(4, 0).gates(Mix::Rotations, 0));
     let gamma = circuit.parameter("gamma");

@@ -24,7 +24,8 @@ impl Generator {
         let term = |number: usize| {
             let length = if number % 8 == 7 { self.qubits } else { self.below(self.qubits.min(4) + 1) };
             let letters = String::from_iter(
-                (0..length).map(|_| ['Z', 'X', 'Y'][self.below(if number % 4 == 0 { 1 } else { 3 })]),
+                (0..length)
+                    .map(|_| ['Z', 'X', 'Y'][self.below(if number.is_multiple_of(4) { 1 } else { 3 })]),
             );
             let (qubits, mut weight) =
                 (self.distinct(length), || self.rng.random_range(-0.5..0.5) / terms as f64);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ketmill_device::Target;
+use ketmill_device::{Sums, Target};
 use ketmill_kernel::{BitMap, PauliPass, Subcube, ones};
 use num_complex::Complex64;
 
@@ -13,10 +13,31 @@ use super::{Given, Meter};
 use crate::Result;
 use crate::cluster::Topic;
 use crate::pager::{Pager, Pages, blocks};
+use crate::plan::verbatim::Form;
 use crate::plan::{Blanks, Line, Order, Planner, Round, Rows, Strings};
 
 /// A shot walks through at most so many bits' worth of amplitudes, unless the state is huge.
 const WALK_BITS: u32 = 10;
+
+/// The host reads the sums of passes only when about so many wait.
+const MOST_UNREAD: usize = 1 << 18;
+
+/// The sums of a pass, with their [meanings](Blanks::sums) and a sign.
+type Unread<'a> = (Sums, &'a [(Form, f64)], f64);
+
+fn add_means(means: &mut Vec<f64>, rows: &Rows, parts: Vec<Unread>) -> Result<()> {
+    for (sums, meanings, sign) in parts {
+        means.resize(rows.values.len(), 0.0);
+        for (means, sums) in means.chunks_mut(rows.width).zip(sums.read()?.chunks(meanings.len())) {
+            for ((form, factor), sum) in meanings.iter().zip(sums) {
+                form.terms()
+                    .iter()
+                    .for_each(|&(variable, weight)| means[variable] += weight * sign * factor * sum);
+            }
+        }
+    }
+    Ok(())
+}
 
 /// The planner of a state that is all zeros, or else given.
 pub fn planner_for(pager: &Pager, initial: Option<Given>) -> Planner {
@@ -68,6 +89,7 @@ impl Batch<'_> {
     ) -> Result<Vec<f64>> {
         let (rows, pager) = (self.rows, Arc::clone(&states[0].pager));
         let (mut digest, mut means, none) = (Digest::new(&pager.cluster), Vec::new(), Blanks::default());
+        let (mut unread, mut count) = (Vec::new(), 0);
         for line in lines {
             let (filled, by_shape): (Vec<Vec<_>>, Vec<&[_]>);
             let order = match line {
@@ -97,22 +119,18 @@ impl Batch<'_> {
             for (number, pages) in states.iter_mut().enumerate() {
                 self.meter.obey(pages, order, |_| Ok(()))?;
                 let Line::Run { blanks, .. } = line else { continue };
-                if blanks.iter().flatten().any(|blanks| !blanks.sums.is_empty()) {
-                    means.resize(rows.members * rows.width, 0.0);
-                }
                 for part in pages.sums.drain(..) {
-                    let meanings = &blanks[part.shape][part.pass].sums;
-                    for (means, sums) in means.chunks_mut(rows.width).zip(part.sums.chunks(meanings.len())) {
-                        for ((form, factor), sum) in meanings.iter().zip(sums) {
-                            let mean = if number == 0 { factor * sum } else { -factor * sum };
-                            form.terms()
-                                .iter()
-                                .for_each(|&(variable, weight)| means[variable] += weight * mean);
-                        }
-                    }
+                    let meanings = &blanks[part.shape][part.pass].sums[..];
+                    count += rows.members * meanings.len();
+                    unread.push((part.sums, meanings, if number == 0 { 1.0 } else { -1.0 }));
                 }
             }
+            if count > MOST_UNREAD || unread.len() > MOST_UNREAD >> 10 {
+                add_means(&mut means, rows, std::mem::take(&mut unread))?;
+                count = 0;
+            }
         }
+        add_means(&mut means, rows, unread)?;
         digest.map_or(Ok(()), |digest| digest.check())?;
         Ok(means)
     }

@@ -56,16 +56,19 @@ fn pauli_noise_on_a_wide_clifford_circuit_stays_on_frames() {
 }
 
 #[test]
-fn the_counts_of_a_seed_depend_on_neither_memory_nor_threads() {
+fn threads_change_no_count_and_one_state_is_memory_enough() {
     let mut circuit = scrambled(8);
     circuit.channel(&Channel::amplitude_damping(0.3).unwrap(), [2]).reset(5).h(5).cx(5, 2);
-    let counts = [(1, 1), (3, 2), (10_000, 5)].map(|(states, threads)| {
+    let bits = circuit.register("c", 2);
+    circuit.measure(2, bits.bit(0)).measure(5, bits.bit(1));
+    let counts = [(10_000, 1), (10_000, 5), (1, 1), (3, 2)].map(|(states, threads)| {
         let manager = manager_with(|options| {
             (options.max_memory, options.threads) = (Some(states * (16 << 8)), Some(threads))
         });
-        simulator().manager(&manager).shots(500).run(&depolarized(&circuit)).unwrap().counts
+        simulator().manager(&manager).shots(2000).run(&depolarized(&circuit)).unwrap().counts
     });
-    assert!(counts[0] == counts[1] && counts[1] == counts[2]);
+    assert!(counts[0] == counts[1]);
+    counts[2..].iter().for_each(|tight| assert_alike(tight, &counts[0], "in little memory"));
 }
 
 #[test]

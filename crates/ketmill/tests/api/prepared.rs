@@ -35,7 +35,7 @@ fn a_batch_runs_in_chunks_that_fit_the_memory() {
         }
         let device = manager.open(prepared.device().unwrap()).unwrap();
         drop(prepared);
-        assert_eq!(device.memory().unwrap().used, 0);
+        assert_eq!(device.memory().unwrap().current, 0);
     }
 }
 

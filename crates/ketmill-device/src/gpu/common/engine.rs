@@ -12,6 +12,7 @@ use super::Driver;
 use super::cache::Entry;
 use super::link::Link;
 use super::storage::Scratch;
+use super::totals::Totals;
 use crate::gpu::{GpuOptions, Limits};
 use crate::{DeviceId, DeviceInfo, Error, KernelCounts, Result, lock};
 
@@ -22,6 +23,7 @@ pub(super) struct Engine<D: Driver> {
     peers: Mutex<HashMap<DeviceId, bool>>,
     /// For a launch's output, and then for its inputs.
     pub scratch: Mutex<[Scratch<D>; 3]>,
+    pub totals: Mutex<Totals<D>>,
     pub link: Link<D>,
     pub subgroup_size: u32,
     pub info: DeviceInfo,
@@ -46,6 +48,7 @@ impl<D: Driver> Engine<D> {
             cache_dir: options.cache_dir.clone(),
             peers: Mutex::default(),
             scratch: Mutex::new([(); 3].map(|()| Scratch::new())),
+            totals: Mutex::new(Totals::new()),
             link: Link::new(),
             subgroup_size,
             info,

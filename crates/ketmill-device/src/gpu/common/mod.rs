@@ -4,6 +4,7 @@ mod cache;
 mod engine;
 pub(super) mod link;
 mod storage;
+mod totals;
 
 use std::any::Any;
 use std::ops::Range;

@@ -9,14 +9,13 @@ use ketmill_kernel::gpu::{self, KernelConfig, KernelId, Launch, encode, readout}
 use ketmill_kernel::{Pairing, Pass, PauliPass, Precision, Subcube, Trade, deposit};
 use num_complex::Complex64;
 
-use super::Driver;
 use super::engine::Engine;
+use super::{Driver, totals};
 use crate::buffer::{Run, Storage, require};
-use crate::{BufferSpec, Result, Target, lock};
+use crate::{BufferSpec, Result, Sums, Target, lock};
 
-/// A launch leaves at most about so many sums, and hands so many to the host without folding them first.
+/// A launch leaves at most about so many sums.
 const MOST_SUMS: u64 = 1 << 22;
-const FEW_SUMS: u64 = 1 << 12;
 
 /// An allocation that is kept between launches, and grows.
 pub(super) struct Scratch<D: Driver>(Option<(D::Memory, usize)>);
@@ -26,7 +25,7 @@ impl<D: Driver> Scratch<D> {
         Self(None)
     }
 
-    fn of_size(&mut self, driver: &D, bytes: usize) -> Result<&D::Memory> {
+    pub fn of_size(&mut self, driver: &D, bytes: usize) -> Result<&D::Memory> {
         let kept = match self.0.take().filter(|(_, size)| *size >= bytes) {
             Some(kept) => kept,
             None => {
@@ -114,25 +113,18 @@ impl<D: Driver> GpuStorage<D> {
         other: Option<&Self>,
         reals: &[f64],
         width: usize,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Sums> {
         let (driver, config, [rows, members]) = (&self.engine.driver, &self.config, launch.groups);
         let (module, values) =
             (self.engine.module(launch.kernel, config.precision)?, rows * members * width as u64);
-        let count = if values > FEW_SUMS {
-            rows.min((rows * members / BufferSpec::MOST_MEMBERS as u64).next_power_of_two().max(128))
-        } else {
-            1
-        };
-        let fold = gpu::fold(config, width, count, rows * members / count);
-        let folding = (count > 1).then(|| self.engine.module(fold.kernel, config.precision)).transpose()?;
         let input: Cow<[u8]> = match config.precision {
             Precision::F64 => bytemuck::cast_slice(reals).into(),
             _ => Vec::from_iter(reals.iter().map(|&x| (x as f32).to_le_bytes())).into_flattened().into(),
         };
 
-        let [for_sums, for_input, for_folded] = &mut *lock(&self.engine.scratch);
+        let [for_sums, for_input, _] = &mut *lock(&self.engine.scratch);
         let reals = for_input.of_size(driver, input.len())?;
-        let mut sums = for_sums.of_size(driver, values as usize * config.sum_bytes() as usize)?;
+        let sums = for_sums.of_size(driver, values as usize * config.sum_bytes() as usize)?;
         if !input.is_empty() {
             driver.upload(reals, 0, &input)?;
         }
@@ -141,20 +133,10 @@ impl<D: Driver> GpuStorage<D> {
         // SAFETY: by this function's contract.
         unsafe { driver.launch(&module, launch.groups, &launch.arguments, &buffers)? };
         if width == 0 {
-            return Ok(Vec::new());
-        } else if let Some(module) = folding {
-            let folded = for_folded.of_size(driver, fold.output_bytes)?;
-            // SAFETY: both tables have the sizes that the launch was made for.
-            unsafe { driver.launch(&module, fold.groups, &fold.arguments, &[sums, folded])? };
-            sums = folded;
+            return Ok(Sums::ready(Vec::new()));
         }
-        let (mut bytes, mut totals) = (vec![0; fold.output_bytes], vec![0.0; members as usize * width]);
-        driver.download(sums, &mut bytes)?;
-        for (row, parts) in config.sums.decode(&bytes).chunks(width).enumerate() {
-            let member = row / (rows / count) as usize;
-            totals[member * width..].iter_mut().zip(parts).for_each(|(total, part)| *total += part);
-        }
-        Ok(totals)
+        // SAFETY: that launch fills the table.
+        unsafe { totals::add_up(&self.engine, config, sums, launch.groups, width) }
     }
 }
 
@@ -200,7 +182,7 @@ impl<D: Driver> Storage for GpuStorage<D> {
         self.copy(leaving, arriving)
     }
 
-    fn run(&mut self, pass: &Pass, outer: u64) -> Result<Vec<f64>> {
+    fn run(&mut self, pass: &Pass, outer: u64) -> Result<Sums> {
         let (tiles, width) = (pass.tiles(), pass.probes.len());
         if tiles.free != 0 && tiles.size() * (pass.members * width) as u64 > MOST_SUMS {
             let highest = deposit(tiles.size() / 2, tiles.free);
@@ -208,13 +190,16 @@ impl<D: Driver> Storage for GpuStorage<D> {
                 let source = Subcube { origin: pass.source.origin | half, free: pass.source.free ^ highest };
                 self.run(&Pass { source, ..pass.clone() }, outer)
             });
-            return Ok(low?.into_iter().zip(high?).map(|(low, high)| low + high).collect());
+            let (low, high) = (low?, high?);
+            return Ok(Sums::later(|| {
+                Ok(low.read()?.into_iter().zip(high.read()?).map(|(low, high)| low + high).collect())
+            }));
         }
         let launch = encode(&self.config, pass, self.qubits, outer);
         // SAFETY: `Buffer::run` has checked the pass.
         unsafe {
             match launch.kernel {
-                KernelId::Tile => self.launch(&launch, None).map(|_| Vec::new()),
+                KernelId::Tile => self.launch(&launch, None).map(|_| Sums::ready(Vec::new())),
                 _ => self.launch_summing(&launch, None, bytemuck::cast_slice(&pass.coefficients), width),
             }
         }
@@ -234,7 +219,7 @@ impl<D: Driver> Storage for GpuStorage<D> {
             "copies within one device",
         )?;
         // SAFETY: `Buffer::paulis` has checked the pass against both buffers.
-        let sums = unsafe { self.launch_summing(&launch, target, &pass.weights, 2) }?;
+        let sums = unsafe { self.launch_summing(&launch, target, &pass.weights, 2) }?.read()?;
         Ok(sums.as_chunks().0.iter().map(|&[re, im]| Complex64::new(re, im)).collect())
     }
 
