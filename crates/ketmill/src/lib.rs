@@ -56,6 +56,8 @@ pub use state::{InitialState, State, StateFile, Times};
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/gradients.md")]
+#[doc = include_str!("../../../docs/noise.md")]
 #[doc = include_str!("../../../docs/register.md")]
 #[doc = include_str!("../../../docs/arithmetic.md")]
 struct Manual;
