@@ -180,8 +180,8 @@ impl FromStr for Observable {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let lines =
-            text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or(line));
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let lines = text.split(['\n', '\r']).map(|line| line.split('#').next().unwrap_or(line));
         let mut lines = (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty()).peekable();
         if lines.peek().is_none() {
             bail!("the observable has no term");

@@ -61,7 +61,7 @@ pub enum Summand {
     Weight(Pattern),
     /// The weight of all, negated where an odd number of the tests in this and in the one probe fail.
     Signed(Pattern),
-    /// The imaginary part of `conj(a) b` for each pair in a slot, in the threads that meet the probe.
+    /// The imaginary part of `conj(a) b` for each pair in the slot of the [`Op::Turn`] just before. Its one probe tests nothing.
     Current(Slot),
 }
 
@@ -204,8 +204,12 @@ impl Pass {
             _ => None,
         });
         require(probes.flatten().eq(0..self.probes.len()), "each probe once, in order")?;
-        let mut used = 0;
+        let (mut used, mut turned) = (0, None);
         for op in &self.ops {
+            if let Op::Sum { summand: Summand::Current(slot), .. } = op {
+                require(turned == Some(slot), "a current just after its turn")?;
+            }
+            turned = if let Op::Turn { slot, .. } = op { Some(slot) } else { None };
             used += self.footprint_if_sound(op, shape).ok_or("operands inside the tile and the pass")?;
         }
         require(used <= shape.capacity, "the device's capacity")
@@ -234,7 +238,7 @@ impl Pass {
                 let is_sound = match summand {
                     Summand::Weight(registers) => fits(registers, self.slots),
                     Summand::Signed(registers) => fits(registers, self.slots) && probes.len() == 1,
-                    Summand::Current(slot) => slot_ok(slot),
+                    Summand::Current(_) => self.probes[probes.clone()] == [Condition::default()],
                 };
                 let within = |probe: &Condition| fits(&probe.thread, self.thread_bits());
                 (is_sound && !probes.is_empty() && self.probes[probes.clone()].iter().all(within))

@@ -12,6 +12,7 @@ fn terms_are_read_however_they_are_laid_out() {
     let expected = pauli("ZY", &[0, 11]) * 0.5 + pauli("X", &[2]) * -1.0 + pauli("", &[]) * 3.0;
     for text in [
         "0.5*Z0 Y11 - X2 + 3",
+        "0.5 Z0 Y11 # a bond\r-X2\r3",
         "-X2+3*I+5e-1 * Y11*Z0",
         ".25 Z0Y11 + -1 X2 I7 - -3. + 0.25 Y11 Z0",
         "\u{feff}# Énergie\r\n0.5\tZ0 Y11 # a bond\r\n\r\n-X2\r\n3\r\n",

@@ -27,6 +27,7 @@ pub fn encode(config: &KernelConfig, pass: &Pass, qubits: u32, outer: u64) -> La
         needs_fence: pass.load != pass.store,
         columns,
         is_shared_read: false,
+        last_turn: 0,
     };
     pass.ops.iter().for_each(|op| encoder.op(op));
     encoder.total();
@@ -67,6 +68,8 @@ struct Encoder<'a> {
     /// The probes whose sums wait in shared memory, and whether a thread may still be reading that.
     columns: Range<usize>,
     is_shared_read: bool,
+    /// Its record.
+    last_turn: usize,
 }
 
 impl Encoder<'_> {
@@ -176,7 +179,13 @@ impl Encoder<'_> {
             Op::Rotate { slot, ref factor, tangent } => {
                 self.with_factor(Opcode::Rotate(slot), 0, factor, tangent)
             }
-            Op::Turn { slot, ref factor, shears } => self.with_factor(Opcode::Turn(slot), 0, factor, shears),
+            Op::Turn { slot, ref factor, shears } => {
+                if self.columns.end < self.pass.probes.len() {
+                    self.free_column();
+                }
+                self.last_turn = self.records.len();
+                self.with_factor(Opcode::Turn(slot), 0, factor, shears);
+            }
             Op::Sum { summand, ref probes } => self.sum(summand, probes.clone()),
             Op::LeanRotate { slot, signs, mix } => {
                 let (mask, negated) = self.parity(signs);
@@ -237,29 +246,40 @@ impl Encoder<'_> {
                     self.selecting(|register| registers.fails_oddly(register) != odd),
                 )
             }
-            Summand::Current(slot) => (Opcode::Current(slot), 0, 0),
+            Summand::Current(_) => {
+                self.records[self.last_turn][1] = self.next_column() + 1;
+                return;
+            }
         };
-        let (most, column_bytes) =
-            (self.config.sum_columns() as usize, 2 * self.config.real_bytes() * self.config.threads());
         while !probes.is_empty() {
-            if self.columns.len() == most {
-                self.total();
-            }
-            if std::mem::take(&mut self.is_shared_read) {
-                self.instruction(Opcode::Barrier, 0, ALWAYS);
-            }
-            let count = probes.len().min(most - self.columns.len());
+            self.free_column();
+            let count = probes.len().min(self.config.sum_columns() as usize - self.columns.len());
             self.instruction(opcode, selection, [negated, count as u32]);
             for &when in &self.pass.probes[probes.start..][..count] {
                 let (signs, [mask, value]) = match summand {
                     Summand::Signed(_) => (self.parity(when).0, ALWAYS),
                     _ => (0, self.condition(when).unwrap_or(NEVER)),
                 };
-                self.records.push([self.columns.len() as u32 * column_bytes, signs, mask, value]);
-                self.columns.end += 1;
+                let column = self.next_column();
+                self.records.push([column, signs, mask, value]);
             }
             probes.start += count;
         }
+    }
+
+    fn free_column(&mut self) {
+        if self.columns.len() == self.config.sum_columns() as usize {
+            self.total();
+        }
+        if std::mem::take(&mut self.is_shared_read) {
+            self.instruction(Opcode::Barrier, 0, ALWAYS);
+        }
+    }
+
+    /// Where it is in shared memory.
+    fn next_column(&mut self) -> u32 {
+        self.columns.end += 1;
+        (self.columns.len() as u32 - 1) * 2 * self.config.real_bytes() * self.config.threads()
     }
 
     /// Adds up the sums that wait.

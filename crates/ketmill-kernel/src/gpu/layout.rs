@@ -18,7 +18,8 @@
 //! | sum | the registers that it negates, and its number of probes | for each, its column, the bits whose parity negates, and its condition | |
 //! | total | the number of its first sum, and that of all | | |
 //!
-//! The operand selects registers, one bit each, or is a shuffle's mask. A condition is a mask and a value for
+//! The operand selects registers, one bit each, or is a shuffle's mask. That of a turn is one more than the column for its
+//! current, or else zero. A condition is a mask and a value for
 //! `tile number << thread bits | thread`. A *simple* term tests that one bit of that is set.
 //!
 //! In a batch, a record stands for each group of coefficients, with where they are among a member's own.
@@ -48,7 +49,7 @@ pub fn opcodes(config: &KernelConfig, id: KernelId) -> Vec<Opcode> {
     all.extend(pairs.clone().map(Opcode::LeanDense));
     let few =
         slots.clone().map(Slot::mask).chain(pairs.map(|[low, high]| low.mask() | high.mask())).chain([0]);
-    all.extend(few.map(Opcode::WeighOnes).chain(slots.clone().map(Opcode::Current)));
+    all.extend(few.map(Opcode::WeighOnes));
     all.extend([Opcode::WeighSelected, Opcode::Exchange, Opcode::Barrier, Opcode::Total]);
     all.extend(slots.filter(|_| config.subgroup_bits > 0).map(Opcode::Shuffle));
     all.retain(|opcode| id == KernelId::BatchTile || !opcode.needs_batch());
@@ -73,7 +74,6 @@ pub enum Opcode {
     LeanDense([Slot; 2]),
     WeighOnes(u64),
     WeighSelected,
-    Current(Slot),
     Exchange,
     /// Comes before a sum, if other threads may still be reading shared memory.
     Barrier,
@@ -93,8 +93,8 @@ impl Opcode {
     }
 
     fn needs_batch(&self) -> bool {
-        use Opcode::{Barrier, Current, Total, Turn, WeighOnes, WeighSelected};
-        matches!(self, Turn(_) | WeighOnes(_) | WeighSelected | Current(_) | Barrier | Total)
+        use Opcode::{Barrier, Total, Turn, WeighOnes, WeighSelected};
+        matches!(self, Turn(_) | WeighOnes(_) | WeighSelected | Barrier | Total)
     }
 }
 

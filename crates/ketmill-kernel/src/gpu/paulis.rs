@@ -165,16 +165,14 @@ fn build<'b>(b: &'b Builder, id: KernelId) {
     }
     if let Some(target) = target {
         let kept = b.argument::<Real>(KEPT);
-        b.switch(b.argument::<u32>(KEEPS), &[false, true], |&keeps| {
+        // A load after a store would have to wait for it.
+        b.when_uniform(b.argument::<u32>(KEEPS).differs(0), || {
             each_present(&|register, address| {
-                let new = registers[register as usize];
-                let old = keeps.then(|| target.load(address));
-                target.store(
-                    address,
-                    old.map_or(new, |old| [0, 1].map(|part| kept.mul_add(old[part], new[part]))),
-                );
+                let (new, old) = (registers[register as usize], target.load(address));
+                (0..2).for_each(|part| new[part].set(kept.mul_add(old[part], new[part])));
             });
         });
+        each_present(&|register, address| target.store(address, registers[register as usize]));
     }
     for bit in 0..config.thread_bits {
         b.barrier();

@@ -91,6 +91,8 @@ pub struct Sketch<'c> {
     /// The sums of those of its [instruments](instrument::Instrument).
     hazard: f64,
     doubt: f64,
+    /// The product of their numbers of operators.
+    variety: f64,
 }
 
 impl<'c> Sketch<'c> {
@@ -99,8 +101,16 @@ impl<'c> Sketch<'c> {
             Wires { by_qubit: vec![None; circuit.num_qubits()], qubits: Vec::new() },
             Instruments::new(circuit),
         );
-        let mut sketch =
-            Self { wires, instruments, gates: 0.0, channels: 0.0, decisions: 0, hazard: 0.0, doubt: 0.0 };
+        let mut sketch = Self {
+            wires,
+            instruments,
+            gates: 0.0,
+            channels: 0.0,
+            decisions: 0,
+            hazard: 0.0,
+            doubt: 0.0,
+            variety: 1.0,
+        };
         let given = (0..settings.initial.map_or(0, |initial| initial.qubits)).map(Qubit);
         let letters =
             settings.observables.iter().flat_map(|observable| observable.terms()).flat_map(|term| term.1);
@@ -127,6 +137,7 @@ impl<'c> Sketch<'c> {
                     (sketch.hazard, sketch.doubt) =
                         (sketch.hazard + instrument.hazard, sketch.doubt + instrument.doubt);
                     sketch.channels += 1.0;
+                    sketch.variety *= instrument.operators.len() as f64;
                 }
                 None => sketch.gates += 1.0,
             }
@@ -154,7 +165,7 @@ impl<'c> Sketch<'c> {
             }
             _ => (
                 wires,
-                self.trajectories(settings.shots),
+                self.trajectories(settings.shots).min(self.variety),
                 self.gates,
                 1.0 + self.channels.min(16.0 * self.doubt),
             ),

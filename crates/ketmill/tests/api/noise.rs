@@ -79,3 +79,10 @@ fn a_mean_whose_density_matrix_does_not_fit_is_not_estimated_unasked() {
         .unwrap_err();
     assert!(error.kind() == ErrorKind::Memory && error.to_string().contains("trajectories"), "{error}");
 }
+
+#[test]
+fn few_channels_make_few_branches() {
+    let mut circuit = scrambled(10);
+    circuit.channel(&Channel::depolarizing(0.5, 1).unwrap(), [0]);
+    assert_eq!(simulator().shots(1_000_000).explain(&circuit).unwrap().branches, 4);
+}

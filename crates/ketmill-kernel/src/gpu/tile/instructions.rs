@@ -35,7 +35,10 @@ impl<'b> Interpreter<'b> {
         }
         self.b.switch(case, cases, |case| match *case {
             Opcode::Rotate(slot) => self.rotate(slot, [re, im], tangent),
-            Opcode::Turn(slot) => self.turn(slot, [re, im], [tangent, sine]),
+            Opcode::Turn(slot) => {
+                self.turn(slot, [re, im], [tangent, sine]);
+                self.b.when_uniform(operand.differs(0), || self.leave(operand - 1, self.current(slot)));
+            }
             Opcode::ScaleOnes(ones) => self.scale_ones(ones, [re, im]),
             Opcode::ScaleSelected => self.scale_selected(operand, [re, im]),
             Opcode::LeanRotate(slot) => self.lean_rotate(slot, operand),
@@ -47,7 +50,6 @@ impl<'b> Interpreter<'b> {
             Opcode::LeanDense(slots) => self.lean_dense(slots),
             Opcode::WeighOnes(ones) => self.probe(self.weight_of_ones(ones)),
             Opcode::WeighSelected => self.probe(self.weight_of_selected(operand)),
-            Opcode::Current(slot) => self.probe(self.current(slot)),
             Opcode::Exchange => self.exchange(),
             Opcode::Barrier => self.b.barrier(),
             Opcode::Total => self.total(operand),

@@ -36,16 +36,20 @@ impl<'b> Interpreter<'b> {
         self.sum_of(self.pairs(slot).map(|(_, zero, one)| [[zero[0], one[1]], [-zero[1], one[0]]]))
     }
 
+    pub(super) fn leave(&self, column: Value<'b, u32>, part: Value<'b, Real>) {
+        self.shared.store(column | (self.thread * (2 * self.b.config.real_bytes())), [part, part]);
+    }
+
     /// Leaves a thread's sum in the column of each probe.
     pub(super) fn probe(&self, sum: Value<'b, Real>) {
-        let ([left], own) = (self.words::<1>(CONDITION + 4), self.thread * (2 * self.b.config.real_bytes()));
+        let [left] = self.words::<1>(CONDITION + 4);
         let next = || {
             self.advance(1);
             let [column, signs] = self.words(0);
             let part = (-sum)
                 .if_else((self.position & signs).count_ones().has_bit(0), sum)
                 .or_zero(self.condition());
-            self.shared.store(column | own, [part, part]);
+            self.leave(column, part);
             left.set(left - 1);
             left.differs(0)
         };
