@@ -287,7 +287,7 @@ impl Encoder<'_> {
         if !self.columns.is_empty() {
             let place = [self.columns.start, self.pass.probes.len()].map(|number| number as u32);
             self.instruction(Opcode::Total, self.columns.len() as u32, place);
-            (self.columns.start, self.is_shared_read) = (self.columns.end, true);
+            (self.columns.start, self.is_shared_read) = (self.columns.end, false);
         }
     }
 

@@ -8,6 +8,7 @@ use ketmill::{
 };
 
 use crate::manager::{assert_the_ledger_follows_the_states, assert_threads_share_one_device};
+use crate::prepared::varied;
 use crate::{distance, ghz, manager_with, simulator};
 
 /// The device, unless it is missing. `KETMILL_TEST_REQUIRE` lists the back ends for which that is a failure.
@@ -107,6 +108,17 @@ fn threads_share_one_device(info: DeviceInfo) {
     assert_threads_share_one_device(info.id);
 }
 
+/// A race between groups shows only now and then.
+fn a_gradient_is_the_same_each_time(info: DeviceInfo) {
+    let (manager, circuit, observable) = (manager_with(|_| {}), varied(14), "Z1 + X3 Y7".parse().unwrap());
+    let expected = simulator().prepare(&circuit).unwrap().gradient(&observable, &[0.3, 0.7]).unwrap();
+    let on_gpu = simulator().manager(&manager).device(info.id.into()).precision(Precision::F32);
+    let mut prepared = on_gpu.prepare(&circuit).unwrap();
+    let all = [(); 40].map(|()| prepared.gradient(&observable, &[0.3, 0.7]).unwrap().derivatives);
+    assert!(all.iter().all(|each| *each == all[0]), "{all:?}");
+    assert!(all[0].iter().zip(expected.derivatives).all(|(found, expected)| (found - expected).abs() < 1e-4));
+}
+
 fn conforms_beside_itself_the_cpu_and_the_other_back_ends(info: DeviceInfo) {
     let manager = manager_with(|_| {});
     let others = Backend::GPUS.iter().map(|&backend| DeviceId { backend, index: 0 });
@@ -178,6 +190,7 @@ on_each_backend!([
     the_cache_saves_compilations_and_its_faults_cost_no_more
     the_ledger_follows_the_states
     threads_share_one_device
+    a_gradient_is_the_same_each_time
     conforms_beside_itself_the_cpu_and_the_other_back_ends
     a_state_above_the_limit_streams_as_explained
 ]);

@@ -8,7 +8,7 @@ fn read(text: &str) -> Observable {
     text.parse().unwrap()
 }
 
-fn varied(qubits: usize) -> Circuit {
+pub fn varied(qubits: usize) -> Circuit {
     let mut circuit = scrambled(qubits);
     let (a, b) = (circuit.parameter("a"), circuit.parameter("b"));
     (1..qubits).for_each(|q| _ = circuit.ry(&a * q as f64, q).rzz(&a * &b, q - 1, q).rx(b.cos(), q - 1));

@@ -84,5 +84,7 @@ impl<'b> Interpreter<'b> {
                 [sum],
             );
         });
+        // The next sum needs this, and it must not wait until then: PoCL's groups would spoil each other's sums.
+        b.barrier();
     }
 }
