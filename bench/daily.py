@@ -205,8 +205,11 @@ def main() -> None:
     parser.add_argument("--jobs", default="gradient,batch,noise")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--qubits", type=int, default=20, help="of the gradient")
+    parser.add_argument("--family", default="ansatz", help="of the gradient")
+    parser.add_argument("--terms", type=int, default=200, help="of the gradient")
     args = parser.parse_args()
-    gradient = variational(f"`ansatz` on {args.qubits} qubits, 200 terms", "ansatz", args.qubits, 1, 200)
+    title = f"`{args.family}` on {args.qubits} qubits, {args.terms} terms"
+    gradient = variational(title, args.family, args.qubits, 1, args.terms)
     noisy = Job(f"{SHOTS:,} noisy shots of `rcs` on 14 qubits", 14, workloads.gates("rcs", 14, 1), [], [])
     batch = variational("2,000 energies of `qaoa` on 12 qubits", "qaoa", 12, 2000, 0)
     jobs: dict[str, list[tuple[str, Job, dict[str, Callable[[Job], Result]]]]] = {
