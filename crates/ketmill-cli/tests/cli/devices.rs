@@ -117,7 +117,7 @@ fn after_precompile_a_run_compiles_nothing() {
 /// shuffles wrongly.
 #[test]
 fn lavapipe_conforms_at_each_width_even_where_it_lies() {
-    for (width, claimed, used) in [("128", 4, 4), ("512", 16, 16), ("1024", 32, 1)] {
+    let check = |(width, claimed, used): (&str, u32, u32)| {
         // Mesa's own cache would hand out code of another width.
         let variables = [("LP_NATIVE_VECTOR_WIDTH", width), ("MESA_SHADER_CACHE_DISABLE", "true")];
         let Some(entry) = find("vulkan", "llvmpipe", &variables) else { return };
@@ -129,5 +129,10 @@ fn lavapipe_conforms_at_each_width_even_where_it_lies() {
         let json = selftest("--json").json();
         assert!(json["passed"] == true && json["checks"][0]["subgroup_size"] == used);
         assert!(selftest("--subgroup-size=32").err.contains("the allowed size"));
-    }
+    };
+    std::thread::scope(|scope| {
+        for case in [("128", 4, 4), ("512", 16, 16), ("1024", 32, 1)] {
+            scope.spawn(move || check(case));
+        }
+    });
 }

@@ -121,7 +121,11 @@ impl Suite<'_> {
         check("mid-circuit measurement and reset (standard deviations)".into(), error, SIGMAS);
 
         check("means and variances of observables".into(), self.observable_error(n, 16, 1)?, close);
-        check("batches of parameters, and their gradients".into(), self.gradient_error(n, 8, 1)?, close);
+        check(
+            "batches of parameters, and their gradients".into(),
+            self.gradient_error(n, self.batched_or(8, 3), 1)?,
+            close,
+        );
         let (density, trajectories) = self.mixed_errors(n - 2, 1)?;
         if let Some(error) = density {
             check("a density matrix".into(), error, close);
@@ -137,6 +141,12 @@ impl Suite<'_> {
         let large = self.agreed(self.large()?.min(max_qubits).max(1), Iterator::min)? as usize;
         check(format!("a circuit and its inverse on {large} qubits"), self.mirror_error(large)?, close);
         Ok(())
+    }
+
+    /// The second where states are in pages, and so run one at a time.
+    fn batched_or(&self, many: usize, few: usize) -> usize {
+        let Site { devices, squeeze, cluster, .. } = self.site;
+        if devices.len() == 1 && squeeze.is_none() && cluster.size() == 1 { many } else { few }
     }
 
     /// One of the numbers that the ranks have.
@@ -200,7 +210,11 @@ impl Suite<'_> {
             .then(|| self.density_error(&Generator::new(wires.div_ceil(2), seed).noisy(true, 4)?[0]));
         Ok((
             density.transpose()?,
-            self.mixed_sigmas(Method::Dense, &Generator::new(wires, seed).noisy(true, 3)?, 2000)?,
+            self.mixed_sigmas(
+                Method::Dense,
+                &Generator::new(wires, seed).noisy(true, self.batched_or(3, 2))?,
+                2000,
+            )?,
         ))
     }
 
@@ -223,7 +237,7 @@ impl Suite<'_> {
                 suite.continuation_error(qubits)?,
             ];
             errors[1] = worse(errors[1], counts);
-            if extra_bits < 3 {
+            if streams {
                 let (density, trajectories) = suite.mixed_errors(qubits - 1, 2)?;
                 states.extend(
                     [suite.observable_error(qubits, 8, 2)?, suite.gradient_error(qubits - 1, 3, 2)?]

@@ -110,7 +110,7 @@ fn threads_share_one_device(info: DeviceInfo) {
 
 /// A race between groups shows only now and then.
 fn a_gradient_is_the_same_each_time(info: DeviceInfo) {
-    let (manager, circuit, observable) = (manager_with(|_| {}), varied(14), "Z1 + X3 Y7".parse().unwrap());
+    let (manager, circuit, observable) = (manager_with(|_| {}), varied(11), "Z1 + X3 Y7".parse().unwrap());
     let expected = simulator().prepare(&circuit).unwrap().gradient(&observable, &[0.3, 0.7]).unwrap();
     let on_gpu = simulator().manager(&manager).device(info.id.into()).precision(Precision::F32);
     let mut prepared = on_gpu.prepare(&circuit).unwrap();

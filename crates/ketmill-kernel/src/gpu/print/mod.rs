@@ -80,7 +80,8 @@ mod tests {
         for &precision in Precision::ALL {
             let accesses = |id: KernelId| ptx_accesses(id.generate(&config(precision, 5)));
             assert_eq!(accesses(KernelId::Tile), [updated]);
-            assert_eq!(accesses(KernelId::BatchTile), [updated, read_only]);
+            assert_eq!(accesses(KernelId::BatchTile), [updated, read_only, written]);
+            assert_eq!(accesses(KernelId::Fold), [read_only, written]);
             assert_eq!(accesses(KernelId::Weights), [read_only, written]);
             assert_eq!(accesses(KernelId::Locate), [read_only, read_only, read_only, written]);
             assert_eq!(accesses(KernelId::Gather), [read_only, written]);
